@@ -1,0 +1,6 @@
+//! SM2, SM3 and SM4 in constant time, on the widest vector unit that the processor has.
+
+mod backend;
+pub mod cpu;
+
+pub use rand_core;
