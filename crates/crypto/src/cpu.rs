@@ -64,7 +64,13 @@ pub fn cap() -> &'static Result<Option<Level>, UnknownCap> {
     })
 }
 
+/// Each algorithm, and the back end that runs it in this process.
+pub fn back_ends() -> Vec<(&'static str, &'static str)> {
+    vec![("sm3", "portable"), ("sm4", "portable"), ("ghash", "portable")]
+}
+
 /// Whether the cap lets a back end of this level run. Detection must still find its features.
+#[allow(dead_code)]
 pub(crate) fn admits(level: Level) -> bool {
     match cap() {
         Ok(cap) => cap.is_none_or(|cap| level <= cap),

@@ -2,5 +2,7 @@
 
 mod backend;
 pub mod cpu;
+pub mod sm3;
+pub mod sm4;
 
 pub use rand_core;

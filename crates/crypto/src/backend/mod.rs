@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 /// Declares a zero-sized proof that the processor has some features and the cap admits them.
+#[allow(unused_macros)]
 macro_rules! token {
     ($(#[$doc:meta])* $name:ident, $level:ident, $detected:ident, [$($feature:tt),+]) => {
         $(#[$doc])*
