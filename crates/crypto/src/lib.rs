@@ -2,7 +2,10 @@
 
 mod backend;
 pub mod cpu;
+pub mod sm2;
 pub mod sm3;
 pub mod sm4;
+#[doc(hidden)]
+pub mod taint;
 
 pub use rand_core;

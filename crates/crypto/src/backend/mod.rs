@@ -23,3 +23,5 @@ macro_rules! token {
         }
     };
 }
+
+pub(crate) mod curve;

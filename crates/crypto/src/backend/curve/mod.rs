@@ -1,0 +1,21 @@
+//! The curve's kernels, and what keeps the compiler from undoing constant-time code.
+
+#[cfg(target_arch = "x86_64")]
+mod adx;
+pub(crate) mod valgrind;
+
+#[cfg(target_arch = "x86_64")]
+pub(crate) use adx::Adx;
+
+/// The value, with all that the optimiser knows about it forgotten.
+#[inline(always)]
+pub(crate) fn opaque(mut value: u64) -> u64 {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: the template is a comment.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) value, options(pure, nomem, nostack, preserves_flags));
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    std::hint::black_box(&mut value);
+    value
+}

@@ -1,0 +1,94 @@
+//! What a back end supplies, so that every point formula is written once.
+//!
+//! A back end is a zero-sized token, and its methods are the field's operations. All that is generic
+//! over one is `#[inline(always)]`: left out of line, it would be built without the vector features.
+
+use super::field::Fe;
+use super::limbs;
+use super::point::Affine;
+use super::recode::Digit;
+
+/// The field's operations, on one element or on several side by side.
+pub(crate) trait Arithmetic: Copy {
+    type Element: Copy;
+
+    /// Pass the operand that was computed last as `b`: it may stay in registers.
+    fn mul(self, a: &Self::Element, b: &Self::Element) -> Self::Element;
+    fn square(self, a: &Self::Element) -> Self::Element;
+    fn add(self, a: &Self::Element, b: &Self::Element) -> Self::Element;
+    fn sub(self, a: &Self::Element, b: &Self::Element) -> Self::Element;
+    fn half(self, a: &Self::Element) -> Self::Element;
+}
+
+/// `N` independent computations in step.
+pub(super) trait Lanes<const N: usize>: Arithmetic {
+    fn pack(self, elements: &[Fe; N]) -> Self::Element;
+    fn unpack(self, element: &Self::Element) -> [Fe; N];
+
+    /// No lane may be zero.
+    fn invert(self, element: &Self::Element) -> Self::Element;
+
+    /// Each lane's multiple from its own row, reading every entry.
+    fn select(self, row: &[Affine<Self::Element>], digits: &[Digit; N]) -> Affine<Self::Element>;
+
+    /// Each lane's multiple from one row, reading every entry.
+    fn select_shared(self, row: &[Affine], digits: &[Digit; N]) -> Affine<Self::Element>;
+}
+
+/// A back end of one lane, on 64-bit words.
+pub(crate) trait Words: Arithmetic<Element = Fe> {
+    const NAME: &str;
+
+    /// `row[index]`, reading every entry.
+    #[inline]
+    fn scan(self, row: &[Affine], index: u32) -> Affine {
+        let mut found = <Affine>::default();
+        for (entry, i) in row.iter().zip(0..) {
+            let mask = limbs::mask(i == index);
+            for limb in 0..4 {
+                found.x.0[limb] |= entry.x.0[limb] & mask;
+                found.y.0[limb] |= entry.y.0[limb] & mask;
+            }
+        }
+        found
+    }
+}
+
+impl<F: Words> Lanes<1> for F {
+    fn pack(self, elements: &[Fe; 1]) -> Fe {
+        elements[0]
+    }
+
+    fn unpack(self, element: &Fe) -> [Fe; 1] {
+        [*element]
+    }
+
+    fn invert(self, element: &Fe) -> Fe {
+        element.invert()
+    }
+
+    #[inline(always)]
+    fn select(self, row: &[Affine], [digit]: &[Digit; 1]) -> Affine {
+        self.scan(row, digit.index).negate_if(digit.negative)
+    }
+
+    #[inline(always)]
+    fn select_shared(self, row: &[Affine], digits: &[Digit; 1]) -> Affine {
+        self.select(row, digits)
+    }
+}
+
+/// Evaluates an expression with the fastest [`Words`] back end bound to a name.
+macro_rules! on_words {
+    ($f:ident => $body:expr) => {
+        'chosen: {
+            #[cfg(target_arch = "x86_64")]
+            if let Some($f) = $crate::backend::curve::Adx::detect() {
+                break 'chosen $body;
+            }
+            let $f = $crate::sm2::curve::Portable;
+            break 'chosen $body;
+        }
+    };
+}
+pub(super) use on_words;

@@ -1,0 +1,54 @@
+//! Public keys with a table of their multiples.
+
+use super::curve::Table;
+use super::encrypt::{encrypt_with, with_header};
+use super::sign::Claim;
+use super::{Error, PublicKey, Signature};
+use rand_core::CryptoRng;
+use std::fmt;
+
+/// A public key that verifies and encrypts about three times as fast, for one met again and again.
+///
+/// Its table takes 86 KiB, and costs as much to build as it saves in about eight uses.
+#[derive(Clone)]
+pub struct PreparedKey {
+    key: PublicKey,
+    table: Table,
+}
+
+impl PreparedKey {
+    /// Builds the table.
+    pub fn new(key: &PublicKey) -> Self {
+        Self { key: *key, table: Table::new(key.point()) }
+    }
+
+    /// The key that was prepared.
+    pub fn public_key(&self) -> &PublicKey {
+        &self.key
+    }
+
+    /// As [`PublicKey::verify`].
+    pub fn verify(&self, id: &[u8], message: &[u8], signature: &Signature) -> Result<(), Error> {
+        self.verify_digest(&self.key.digest(id, message)?, signature)
+    }
+
+    /// As [`PublicKey::verify_digest`].
+    pub fn verify_digest(&self, digest: &[u8; 32], signature: &Signature) -> Result<(), Error> {
+        Claim::new(digest, signature)?.check_with(|t| self.table.mul_vartime(t))
+    }
+
+    /// As [`PublicKey::encrypt`].
+    pub fn encrypt(
+        &self,
+        plaintext: &[u8],
+        rng: &mut (impl CryptoRng + ?Sized),
+    ) -> Result<Vec<u8>, Error> {
+        with_header(plaintext, |data| encrypt_with(|k| self.table.mul(k), data, rng))
+    }
+}
+
+impl fmt::Debug for PreparedKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PreparedKey").field("key", &self.key).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,5 @@
+//! SM2 through its public interface.
+#![allow(clippy::unwrap_used)]
+
+mod support;
+mod vectors;
