@@ -66,11 +66,14 @@ pub fn cap() -> &'static Result<Option<Level>, UnknownCap> {
 
 /// Each algorithm, and the back end that runs it in this process.
 pub fn back_ends() -> Vec<(&'static str, &'static str)> {
-    vec![("sm3", "portable"), ("sm4", "portable"), ("ghash", "portable")]
+    vec![
+        ("sm3", crate::sm3::Engine::best().name()),
+        ("sm4", crate::sm4::Engine::best().name()),
+        ("sm2", crate::sm2::back_end()),
+    ]
 }
 
 /// Whether the cap lets a back end of this level run. Detection must still find its features.
-#[allow(dead_code)]
 pub(crate) fn admits(level: Level) -> bool {
     match cap() {
         Ok(cap) => cap.is_none_or(|cap| level <= cap),

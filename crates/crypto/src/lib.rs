@@ -7,5 +7,6 @@ pub mod sm3;
 pub mod sm4;
 #[doc(hidden)]
 pub mod taint;
+mod wipe;
 
 pub use rand_core;

@@ -3,7 +3,6 @@
 #![allow(unsafe_code)]
 
 /// Declares a zero-sized proof that the processor has some features and the cap admits them.
-#[allow(unused_macros)]
 macro_rules! token {
     ($(#[$doc:meta])* $name:ident, $level:ident, $detected:ident, [$($feature:tt),+]) => {
         $(#[$doc])*
@@ -24,4 +23,11 @@ macro_rules! token {
     };
 }
 
+#[cfg(target_arch = "aarch64")]
+pub(crate) mod arm;
 pub(crate) mod curve;
+pub(crate) mod portable;
+pub(crate) mod schedule;
+pub(crate) mod vector;
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod x86;

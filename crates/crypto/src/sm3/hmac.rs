@@ -1,10 +1,11 @@
 //! HMAC-SM3 (RFC 2104, GB/T 15852.2).
 
 use super::{BLOCK_LEN, DIGEST_LEN, Sm3, digest};
+use crate::taint::reveal;
+use crate::wipe::Wiped;
 use subtle::ConstantTimeEq;
-use zeroize::Zeroizing;
 
-/// HMAC-SM3. Keying costs two compressions, so clone a keyed one for each message.
+/// HMAC-SM3. Keying costs two compressions, so clone a keyed one for each message. Wiped on drop.
 #[derive(Clone)]
 pub struct Hmac {
     inner: Sm3,
@@ -19,14 +20,16 @@ pub struct MacMismatch;
 impl Hmac {
     /// Starts an empty message under a key of any length.
     pub fn new(key: &[u8]) -> Self {
-        let mut block = Zeroizing::new([0; BLOCK_LEN]);
+        let mut block = Wiped([0; BLOCK_LEN]);
         if key.len() > BLOCK_LEN {
-            block[..DIGEST_LEN].copy_from_slice(&*Zeroizing::new(digest(key)));
+            block[..DIGEST_LEN].copy_from_slice(&*Wiped(digest(key)));
         } else {
             block[..key.len()].copy_from_slice(key);
         }
-        let padded = |pad: u8| Sm3::new().chain(Zeroizing::new(block.map(|byte| byte ^ pad)));
-        Self { inner: padded(0x36), outer: padded(0x5c) }
+        let mut mac = Self { inner: Sm3::new(), outer: Sm3::new() };
+        mac.inner.update(&*Wiped(block.map(|byte| byte ^ 0x36)));
+        mac.outer.update(&*Wiped(block.map(|byte| byte ^ 0x5c)));
+        mac
     }
 
     /// Appends to the message.
@@ -42,13 +45,14 @@ impl Hmac {
     }
 
     /// The MAC of all that was appended.
-    pub fn finalize(self) -> [u8; DIGEST_LEN] {
-        self.outer.chain(Zeroizing::new(self.inner.finalize())).finalize()
+    pub fn finalize(mut self) -> [u8; DIGEST_LEN] {
+        self.outer.update(&*Wiped(self.inner.finish()));
+        self.outer.finish()
     }
 
     /// Compares the MAC with a whole 32-byte tag, in constant time.
     pub fn verify(self, tag: &[u8]) -> Result<(), MacMismatch> {
-        let expected = Zeroizing::new(self.finalize());
-        if expected.ct_eq(tag).into() { Ok(()) } else { Err(MacMismatch) }
+        let expected = Wiped(self.finalize());
+        if reveal(expected.ct_eq(tag)).into() { Ok(()) } else { Err(MacMismatch) }
     }
 }

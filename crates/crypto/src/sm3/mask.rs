@@ -1,61 +1,161 @@
-//! The symmetric part of SM2 encryption.
-#![allow(dead_code)]
+//! The symmetric part of SM2 encryption (GB/T 32918.4, 6.1 and 7.1), on ParaSM2's fastest schedule.
 
+use super::kdf::MAX_OUTPUT;
+use super::kernel::{Counters, Engine, STRIDE};
 use super::{DIGEST_LEN, OutputTooLong, Sm3};
+use crate::wipe::Wiped;
 use subtle::{Choice, ConstantTimeEq};
-use zeroize::ZeroizeOnDrop;
 
 /// Turns a message into C2 or back, in place and in pieces, and computes C3 on the way.
-#[derive(ZeroizeOnDrop)]
+///
+/// C3 hashes `x2 || M || y2`. With the unused counter 0 set against `x2`, a stride of the mask
+/// covers whole blocks of that hash, and the two can be computed together.
 pub(crate) struct Mask {
-    prefix: Sm3,
     c3: Sm3,
-    y2: [u8; 32],
-    block: [u8; DIGEST_LEN],
-    position: u64,
-    seen: u8,
+    y2: Wiped<u8, 32>,
+    counters: Counters,
+    stride: Wiped<u8, STRIDE>,
+    /// How much of `stride` is spent.
+    used: usize,
+    /// The OR of the mask's bytes so far.
+    seen: Wiped<u8, 1>,
 }
 
 impl Mask {
     /// `shared` is `x2 || y2`.
     pub(crate) fn new(shared: &[u8; 64]) -> Self {
-        Self {
-            prefix: Sm3::new().chain(shared),
-            c3: Sm3::new().chain(&shared[..32]),
-            y2: std::array::from_fn(|i| shared[32 + i]),
-            block: [0; DIGEST_LEN],
-            position: 0,
-            seen: 0,
+        let mut prefix = Sm3::new();
+        prefix.update(shared);
+        let mut mask = Self {
+            c3: Sm3::new(),
+            y2: Wiped::default(),
+            counters: Counters::new(&prefix.state),
+            stride: Wiped::default(),
+            used: 0,
+            seen: Wiped::default(),
+        };
+        mask.c3.update(&shared[..32]);
+        mask.y2.copy_from_slice(&shared[32..]);
+        Engine::best().derive(&mut mask.counters, &mut mask.stride);
+        mask.used = DIGEST_LEN;
+        mask
+    }
+
+    /// Turns the next piece of the message into C2.
+    pub(crate) fn encrypt(&mut self, mut data: &mut [u8]) -> Result<(), OutputTooLong> {
+        self.admit(data)?;
+        while !data.is_empty() {
+            match data.first_chunk() {
+                Some(text) if self.used == STRIDE => self.hash_and_refill(text),
+                _ => {
+                    let len = self.available().min(data.len());
+                    self.c3.update(&data[..len]);
+                }
+            }
+            data = self.apply(data).1;
         }
+        Ok(())
     }
 
-    pub(crate) fn encrypt(&mut self, data: &mut [u8]) -> Result<(), OutputTooLong> {
-        self.c3.update(data);
-        self.apply(data)
-    }
-
-    pub(crate) fn decrypt(&mut self, data: &mut [u8]) -> Result<(), OutputTooLong> {
-        self.apply(data)?;
-        self.c3.update(data);
+    /// Turns the next piece of C2 into the message, which is not to be trusted until C3 matches.
+    pub(crate) fn decrypt(&mut self, mut data: &mut [u8]) -> Result<(), OutputTooLong> {
+        self.admit(data)?;
+        while !data.is_empty() {
+            self.available();
+            let text;
+            (text, data) = self.apply(data);
+            match text.first_chunk() {
+                Some(text) => self.hash_and_refill(text),
+                None => self.c3.update(text),
+            }
+        }
         Ok(())
     }
 
     /// C3, and whether the mask was all zero, as it is for an empty message.
-    pub(crate) fn finish(self) -> ([u8; DIGEST_LEN], Choice) {
-        (self.c3.clone().chain(self.y2).finalize(), self.seen.ct_eq(&0))
+    pub(crate) fn finish(mut self) -> ([u8; DIGEST_LEN], Choice) {
+        self.c3.update(&*self.y2);
+        (self.c3.finish(), self.seen[0].ct_eq(&0))
     }
 
-    fn apply(&mut self, data: &mut [u8]) -> Result<(), OutputTooLong> {
-        for byte in data {
-            let offset = self.position as usize % DIGEST_LEN;
-            if offset == 0 {
-                let counter = u32::try_from(self.position / 32 + 1).map_err(|_| OutputTooLong)?;
-                self.block = self.prefix.clone().chain(counter.to_be_bytes()).finalize();
-            }
-            *byte ^= self.block[offset];
-            self.seen |= self.block[offset];
-            self.position += 1;
+    fn admit(&self, data: &[u8]) -> Result<(), OutputTooLong> {
+        let done = self.c3.len - 32;
+        if data.len() as u64 > MAX_OUTPUT - done { Err(OutputTooLong) } else { Ok(()) }
+    }
+
+    /// How much of the mask is at hand, after making more if there was none.
+    fn available(&mut self) -> usize {
+        if self.used == STRIDE {
+            Engine::best().derive(&mut self.counters, &mut self.stride);
+            self.used = 0;
         }
-        Ok(())
+        STRIDE - self.used
+    }
+
+    /// For use when the stride is spent, at which point the hash holds no partial block.
+    fn hash_and_refill(&mut self, text: &[u8; STRIDE]) {
+        Engine::best().bundle(&mut self.c3.state, text, &mut self.counters, &mut self.stride);
+        self.c3.len += STRIDE as u64;
+        self.used = 0;
+    }
+
+    /// Masks as much of `data` as there is mask at hand for, and splits it there.
+    fn apply<'a>(&mut self, data: &'a mut [u8]) -> (&'a mut [u8], &'a mut [u8]) {
+        let (piece, rest) = data.split_at_mut(data.len().min(STRIDE - self.used));
+        let mut seen = 0;
+        for (byte, mask) in piece.iter_mut().zip(&self.stride[self.used..]) {
+            *byte ^= mask;
+            seen |= mask;
+        }
+        self.seen[0] |= seen;
+        self.used += piece.len();
+        (piece, rest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sm3::para::{Schedule, Techniques};
+
+    const SHARED: [u8; 64] = [0x3c; 64];
+
+    #[test]
+    fn pieces_of_any_size_give_the_standard_result() {
+        let message: Vec<u8> = (0..3000u32).map(|i| (i * i / 7) as u8).collect();
+        let mut c2 = message.clone();
+        let c3 = Schedule::Apart(Techniques::NONE).encrypt(&SHARED, &mut c2).unwrap();
+        for size in [1, 31, 32, 480, 511, 512, 513, 992, 1100] {
+            let (mut data, mut forward, mut backward) =
+                (message.clone(), Mask::new(&SHARED), Mask::new(&SHARED));
+            data.chunks_mut(size).for_each(|piece| forward.encrypt(piece).unwrap());
+            assert_eq!((&data, forward.finish().0), (&c2, c3), "pieces of {size}");
+            data.chunks_mut(size).for_each(|piece| backward.decrypt(piece).unwrap());
+            assert_eq!((&data, backward.finish().0), (&message, c3), "pieces of {size}");
+        }
+    }
+
+    #[test]
+    fn a_mask_of_zeros_is_reported() {
+        let all_zero = |shared: &[u8; 64], len| {
+            let (mut mask, mut data) = (Mask::new(shared), vec![0; len]);
+            mask.encrypt(&mut data).unwrap();
+            let verdict = bool::from(mask.finish().1);
+            assert_eq!(verdict, data.iter().all(|&byte| byte == 0));
+            verdict
+        };
+        let mut candidates =
+            (0..=u16::MAX).map(|i| std::array::from_fn(|at| i.to_be_bytes()[at % 2]));
+        let starts_with_zero = candidates.find(|shared| all_zero(shared, 1)).unwrap();
+        assert!(!all_zero(&starts_with_zero, 8));
+    }
+
+    #[test]
+    fn the_counter_never_wraps() {
+        let mut mask = Mask::new(&SHARED);
+        mask.c3.len = 32 + MAX_OUTPUT - 1;
+        assert_eq!(mask.encrypt(&mut [0; 2]), Err(OutputTooLong));
+        assert_eq!(mask.decrypt(&mut [0; 2]), Err(OutputTooLong));
+        assert_eq!(mask.encrypt(&mut [0; 1]), Ok(()));
     }
 }

@@ -1,6 +1,7 @@
 //! The known answers in `tests/vectors`.
 
-use chisu_crypto::{sm3, sm4};
+use chisu_crypto::sm3;
+use chisu_crypto::sm4::{self, Mode, Padding, XtsStandard};
 use serde_json::Value;
 
 #[test]
@@ -41,6 +42,87 @@ fn gcm() {
         case.check("tag", &tag[..case.bytes("tag").len()]);
         gcm.open_in_place(&nonce, &aad, &mut buffer, &tag).unwrap();
         case.check("plaintext", &buffer);
+    }
+}
+
+#[test]
+fn ccm() {
+    for case in cases(include_str!("../vectors/sm4-ccm.json")) {
+        let ccm = sm4::Ccm::new(&case.array("key")).with_tag_len(case.bytes("tag").len()).unwrap();
+        let (nonce, aad) = (case.bytes("nonce"), case.bytes("aad"));
+        let sealed = ccm.seal(&nonce, &aad, &case.bytes("plaintext")).unwrap();
+        assert_eq!(
+            sealed,
+            [case.bytes("ciphertext"), case.bytes("tag")].concat(),
+            "{}",
+            case.text("name")
+        );
+        case.check("plaintext", &ccm.open(&nonce, &aad, &sealed).unwrap());
+    }
+}
+
+#[test]
+fn one_block() {
+    check_blocks(|iterations| iterations == 1);
+}
+
+/// On its own, so that a run under a slow emulator can skip it.
+#[test]
+fn one_block_a_million_times() {
+    check_blocks(|iterations| iterations > 1);
+}
+
+fn check_blocks(wanted: fn(usize) -> bool) {
+    let mut cases = cases(include_str!("../vectors/sm4-block.json"));
+    cases.retain(|case| wanted(case.number("iterations").unwrap()));
+    assert!(!cases.is_empty());
+    for case in cases {
+        let (cipher, mut block) = (sm4::Sm4::new(&case.array("key")), case.array("plaintext"));
+        let mut before = block;
+        for _ in 0..case.number("iterations").unwrap() {
+            before = block;
+            cipher.encrypt_block(&mut block);
+        }
+        case.check("ciphertext", &block);
+        cipher.decrypt_block(&mut block);
+        assert_eq!(block, before);
+    }
+}
+
+#[test]
+fn classic_modes() {
+    for case in cases(include_str!("../vectors/sm4-modes.json")) {
+        let padding = if case.text("padding") == "pkcs7" { Padding::Pkcs7 } else { Padding::None };
+        let mode = match case.text("mode") {
+            "ecb" => Mode::Ecb(padding),
+            "cbc" => Mode::Cbc(case.array("iv"), padding),
+            "ctr" => Mode::Ctr(case.array("iv")),
+            "cfb" => Mode::Cfb(case.array("iv")),
+            "ofb" => Mode::Ofb(case.array("iv")),
+            other => panic!("unknown mode {other}"),
+        };
+        case.check(
+            "ciphertext",
+            &sm4::encrypt(&case.array("key"), mode, &case.bytes("plaintext")).unwrap(),
+        );
+        case.check(
+            "plaintext",
+            &sm4::decrypt(&case.array("key"), mode, &case.bytes("ciphertext")).unwrap(),
+        );
+    }
+}
+
+#[test]
+fn xts() {
+    for case in cases(include_str!("../vectors/sm4-xts.json")) {
+        let standard =
+            if case.text("standard") == "gb" { XtsStandard::Gb } else { XtsStandard::Ieee };
+        let (xts, mut unit) =
+            (sm4::Xts::new(&case.array("key"), standard), case.bytes("plaintext"));
+        xts.encrypt(&case.array("tweak"), &mut unit).unwrap();
+        case.check("ciphertext", &unit);
+        xts.decrypt(&case.array("tweak"), &mut unit).unwrap();
+        case.check("plaintext", &unit);
     }
 }
 

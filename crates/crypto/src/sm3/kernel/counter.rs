@@ -1,0 +1,230 @@
+//! The KDF's counter blocks, one to a lane (ParaSM2).
+//!
+//! For a 64-byte Z, every hash starts from the same compressed prefix, and its second block is the
+//! counter and fixed padding. Kang et al. observe that only 41 of that block's 68 expanded words
+//! depend on the counter. The expansion is also linear over GF(2), so none need be computed or
+//! stored for each counter: for an aligned base, `W(base + lane) = W(base) ^ W(lane)`, where the
+//! second term is a constant, and the first changes by one constant row for each bit that flips.
+
+use super::lanes::{Digests, MAX_LANES};
+use super::round::round;
+use super::stream::{Filler, compress_block};
+use super::{BLOCK_LEN, DIGEST_LEN, State};
+use crate::backend::schedule::{ROWS, SM3_CONSTANTS};
+use crate::backend::vector::{Cpu, Vector, Word};
+use crate::wipe::{Wiped, wipe};
+
+/// How much output is made at a time: a whole number of passes on every back end.
+pub(in crate::sm3) const STRIDE: usize = MAX_LANES * DIGEST_LEN;
+
+/// A position in the KDF's output. It starts at counter 0, one digest before the KDF does.
+pub(in crate::sm3) struct Counters {
+    prefix: Wiped<u32, 8>,
+    /// The expanded block of the next counter, which is its first word. Public.
+    base: [u32; 68],
+}
+
+impl Counters {
+    /// `prefix` is the state after Z.
+    pub(in crate::sm3) fn new(prefix: &State) -> Self {
+        let mut counters =
+            Self { prefix: Wiped::default(), base: const { expanded(0, 1 << 31, 8 * (64 + 4)) } };
+        counters.set_prefix(prefix);
+        counters
+    }
+
+    pub(in crate::sm3) fn set_prefix(&mut self, prefix: &State) {
+        for (word, bytes) in self.prefix.iter_mut().zip(prefix.as_chunks().0) {
+            *word = u32::from_be_bytes(*bytes);
+        }
+    }
+
+    #[inline(always)]
+    fn start<V: Vector>(&self, cpu: V::Cpu) -> [V; 8] {
+        let mut state = [V::splat(cpu, 0); 8];
+        for (lanes, &word) in state.iter_mut().zip(self.prefix.iter()) {
+            *lanes = V::splat(cpu, word);
+        }
+        state
+    }
+
+    #[inline(always)]
+    fn round<V: Vector>(&self, state: [V; 8], j: usize, early: bool) -> [V; 8] {
+        let cpu = state[0].cpu();
+        let w = V::splat(cpu, self.base[j]) ^ V::load_words(cpu, &BY_LANE.0[j]);
+        let w_prime =
+            w.xor3(V::splat(cpu, self.base[j + 4]), V::load_words(cpu, &BY_LANE.0[j + 4]));
+        round(state, early, V::splat(cpu, SM3_CONSTANTS[j]), [w, w_prime])
+    }
+
+    /// Writes a pass's digests, and moves on to the next.
+    #[inline(always)]
+    fn finish<V: Vector>(&mut self, mut state: [V; 8], out: &mut [u8]) {
+        for (lanes, &word) in state.iter_mut().zip(self.prefix.iter()) {
+            *lanes = *lanes ^ V::splat(lanes.cpu(), word);
+        }
+        let digests = Digests::new(state);
+        for lane in 0..V::LANES {
+            digests.store(lane, &mut out[DIGEST_LEN * lane..]);
+        }
+        self.advance(V::LANES as u32);
+    }
+
+    /// The next counter's expanded block.
+    pub(in crate::sm3) fn expanded(&self) -> &[u32; 68] {
+        &self.base
+    }
+
+    #[inline(always)]
+    pub(in crate::sm3) fn advance(&mut self, count: u32) {
+        let mut flips = self.base[0] ^ self.base[0].wrapping_add(count);
+        while flips != 0 {
+            for (word, change) in self.base.iter_mut().zip(&BY_BIT[flips.trailing_zeros() as usize])
+            {
+                *word ^= change;
+            }
+            flips &= flips - 1;
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn derive<C: Cpu>(cpu: C, counters: &mut Counters, out: &mut [u8; STRIDE]) {
+    for out in out.chunks_exact_mut(C::Wide::LANES * DIGEST_LEN) {
+        let mut state = counters.start::<C::Wide>(cpu);
+        macro_rules! rounds {
+            ($range:expr, $early:literal) => {
+                for j in $range.step_by(4) {
+                    state = counters.round(state, j, $early);
+                    state = counters.round(state, j + 1, $early);
+                    state = counters.round(state, j + 2, $early);
+                    state = counters.round(state, j + 3, $early);
+                }
+            };
+        }
+        rounds!(0..16, true);
+        rounds!(16..64, false);
+        counters.finish(state, out);
+    }
+}
+
+/// Hashes `text` on the integer unit while the vector unit derives `out`. A block of text is as long
+/// as two digests, so a pass of N lanes is spread over N / 2 blocks.
+#[inline(always)]
+pub(super) fn bundle<C: Cpu>(
+    cpu: C,
+    hash: &mut State,
+    text: &[u8; STRIDE],
+    counters: &mut Counters,
+    out: &mut [u8; STRIDE],
+) {
+    let mut schedule = [[0; ROWS]; 2];
+    let pass_len = C::Wide::LANES * DIGEST_LEN;
+    for (text, out) in text.chunks_exact(pass_len).zip(out.chunks_exact_mut(pass_len)) {
+        let mut pass = Pass::<C::Wide> { state: counters.start(cpu), counters, block: 0 };
+        for (index, block) in text.as_chunks::<BLOCK_LEN>().0.iter().enumerate() {
+            pass.block = index;
+            compress_block(cpu, hash, block, &mut schedule, &mut pass);
+        }
+        let state = pass.state;
+        counters.finish(state, out);
+    }
+    wipe(schedule.as_flattened_mut(), 0);
+}
+
+/// A pass of the lanes, under way.
+struct Pass<'a, V> {
+    state: [V; 8],
+    counters: &'a Counters,
+    block: usize,
+}
+
+impl<V: Vector> Filler for Pass<'_, V> {
+    #[inline(always)]
+    fn step(&mut self, quad: usize) {
+        let per_block = 128 / V::LANES;
+        for i in quad * per_block / 16..(quad + 1) * per_block / 16 {
+            let j = self.block % (V::LANES / 2) * per_block + i;
+            self.state = self.counters.round(self.state, j, j < 16);
+        }
+    }
+}
+
+#[repr(align(64))]
+struct Aligned<T>(T);
+
+/// What each bit of the counter adds to the expanded block.
+static BY_BIT: [[u32; 68]; 32] = {
+    let mut rows = [[0; 68]; 32];
+    let mut bit = 0;
+    while bit < 32 {
+        rows[bit] = expanded(1 << bit, 0, 0);
+        bit += 1;
+    }
+    rows
+};
+
+/// What each lane's number adds to each expanded word.
+static BY_LANE: Aligned<[[u32; MAX_LANES]; 68]> = {
+    let mut rows = [[0; MAX_LANES]; 68];
+    let mut lane = 0;
+    while lane < MAX_LANES {
+        let (words, mut j) = (expanded(lane as u32, 0, 0), 0);
+        while j < 68 {
+            rows[j][lane] = words[j];
+            j += 1;
+        }
+        lane += 1;
+    }
+    Aligned(rows)
+};
+
+/// The expansion of a block with these first, second and last words, at compile time.
+const fn expanded(first: u32, second: u32, last: u32) -> [u32; 68] {
+    let mut w = [0; 68];
+    (w[0], w[1], w[15]) = (first, second, last);
+    let mut j = 16;
+    while j < 68 {
+        let x = w[j - 16] ^ w[j - 9] ^ w[j - 3].rotate_left(15);
+        w[j] = x ^ x.rotate_left(15) ^ x.rotate_left(23) ^ w[j - 13].rotate_left(7) ^ w[j - 6];
+        j += 1;
+    }
+    w
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sm3::kernel::{Engine, IV};
+
+    #[test]
+    fn the_counter_reaches_41_words() {
+        assert_eq!((0..68).filter(|&j| BY_BIT.iter().any(|row| row[j] != 0)).count(), 41);
+    }
+
+    /// Output of a practical length never flips the high bits.
+    #[test]
+    fn every_bit_of_the_counter_carries() {
+        let z = [0x5a; 64];
+        let mut prefix = IV;
+        Engine::Portable.compress(&mut prefix, &[z]);
+        for engine in Engine::available() {
+            for bit in 4..=32 {
+                let first = ((1u64 << bit) - 16) as u32;
+                let mut counters =
+                    Counters { base: expanded(first, 1 << 31, 544), ..Counters::new(&prefix) };
+                let mut out = [[0; STRIDE]; 2];
+                out.iter_mut().for_each(|out| engine.derive(&mut counters, out));
+                for (digest, i) in out.as_flattened().chunks(DIGEST_LEN).zip(0..) {
+                    let message = [&z[..], &first.wrapping_add(i).to_be_bytes()].concat();
+                    assert_eq!(
+                        digest,
+                        crate::sm3::digest(&message),
+                        "{} at {first} + {i}",
+                        engine.name()
+                    );
+                }
+            }
+        }
+    }
+}

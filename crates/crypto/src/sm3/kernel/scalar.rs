@@ -1,0 +1,36 @@
+//! Compression with no vector at all: the baseline that ParaSM2's techniques are measured against.
+
+use super::round::{expand, round};
+use super::{Block, State};
+use crate::backend::schedule::SM3_CONSTANTS;
+use crate::wipe::Wiped;
+use std::array::from_fn;
+
+pub(in crate::sm3) fn compress(state: &mut State, block: &Block) {
+    let mut w = Wiped([0; 68]);
+    for (word, bytes) in w.iter_mut().zip(block.as_chunks().0) {
+        *word = u32::from_be_bytes(*bytes);
+    }
+    run::<true>(state, &mut w);
+}
+
+/// Compresses a block that is already expanded.
+pub(in crate::sm3) fn compress_expanded(state: &mut State, mut w: [u32; 68]) {
+    run::<false>(state, &mut w);
+}
+
+fn run<const EXPAND: bool>(state: &mut State, w: &mut [u32; 68]) {
+    let state = state.as_chunks_mut::<4>().0;
+    let mut words = from_fn(|i| u32::from_be_bytes(state[i]));
+    for first in (0..64).step_by(4) {
+        for j in first..first + 4 {
+            if EXPAND && first >= 12 {
+                w[j + 4] = expand([w[j - 12], w[j - 9], w[j - 5], w[j - 2], w[j + 1]]);
+            }
+            words = round(words, first < 16, SM3_CONSTANTS[j], [w[j], w[j] ^ w[j + 4]]);
+        }
+    }
+    for (bytes, word) in state.iter_mut().zip(words) {
+        *bytes = (u32::from_be_bytes(*bytes) ^ word).to_be_bytes();
+    }
+}
