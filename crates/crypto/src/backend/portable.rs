@@ -19,7 +19,6 @@ impl Cpu for Portable {
 }
 
 #[derive(Clone, Copy)]
-#[repr(transparent)]
 pub(crate) struct Words(pub(crate) [u32; 4]);
 
 macro_rules! operator {
@@ -38,8 +37,7 @@ operator!(BitXor, bitxor);
 operator!(BitAnd, bitand);
 operator!(BitOr, bitor);
 
-// SAFETY: `Words` is a transparent `[u32; 4]`.
-unsafe impl Word for Words {
+impl Word for Words {
     #[inline(always)]
     fn add(self, other: Self) -> Self {
         Self(from_fn(|i| self.0[i].wrapping_add(other.0[i])))
@@ -151,6 +149,7 @@ impl Clmul for Words {
 
 /// A carry-less product from integer products of every fifth bit. At most 13 terms meet in a
 /// column, so their carries end within the four unused bits above it.
+#[inline(never)]
 fn clmul(a: u64, b: u64) -> Words {
     const FIFTHS: u128 = 0x2108_4210_8421_0842_1084_2108_4210_8421;
     let fifth = |x: u64, offset: usize| u128::from(x & (FIFTHS as u64) << offset);

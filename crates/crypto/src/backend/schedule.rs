@@ -3,9 +3,6 @@
 use super::vector::Word;
 use std::marker::PhantomData;
 
-/// The 68 words W, and room for a vector store to run past the last.
-pub(crate) const ROWS: usize = 72;
-
 /// Round `j`'s constant, `T <<< j`.
 pub(crate) const SM3_CONSTANTS: [u32; 64] = {
     let mut constants = [0; 64];
@@ -17,35 +14,40 @@ pub(crate) const SM3_CONSTANTS: [u32; 64] = {
     constants
 };
 
-/// The words W, then the words W', of one block in each lane.
-pub(crate) type Schedule<W> = [[W; ROWS]; 2];
-
-/// One lane of a [`Schedule`].
+/// The words W and W' of one block, in a schedule that holds `W::LANES` blocks side by side.
 #[derive(Clone, Copy)]
 pub(crate) struct Column<'a, W> {
-    /// From the lane's first word to its last: row `j` is at `j * W::LANES`.
-    words: &'a [u32],
+    /// From the block's lane in the first row.
+    pub(crate) words: &'a [u32],
     row: PhantomData<W>,
 }
 
 impl<'a, W: Word> Column<'a, W> {
+    /// The words in a whole schedule.
+    pub(crate) const LEN: usize = Self::w_prime(64).next_multiple_of(4);
+
     #[inline(always)]
-    pub(crate) fn new(schedule: &'a Schedule<W>, lane: usize) -> Self {
-        // SAFETY: a `Word` is laid out as `[u32; LANES]`.
-        let all =
-            unsafe { std::slice::from_raw_parts(schedule.as_ptr().cast(), 2 * ROWS * W::LANES) };
-        Self { words: &all[lane % W::LANES..][..(2 * ROWS - 1) * W::LANES + 1], row: PhantomData }
+    pub(crate) fn new(words: &'a [u32]) -> Self {
+        Self { words, row: PhantomData }
     }
 
-    /// W and W' of a round.
-    #[inline(always)]
-    pub(crate) fn get(self, round: usize) -> [u32; 2] {
-        [self.words[round * W::LANES], self.words[(ROWS + round) * W::LANES]]
+    /// Where `W[j]` is.
+    ///
+    /// A lone block's later words are made three at a time, and each three get an aligned slot of
+    /// four: a store that straddles a cache line is not forwarded to the rounds that wait for it.
+    pub(crate) const fn w(j: usize) -> usize {
+        if W::LANES == 1 { j + j.saturating_sub(16) / 3 } else { j * W::LANES }
     }
 
-    #[cfg(target_arch = "x86_64")]
-    #[inline(always)]
-    pub(super) fn as_ptr(self) -> *const u32 {
-        self.words.as_ptr()
+    /// Where `W'[j]` is.
+    pub(crate) const fn w_prime(j: usize) -> usize {
+        if W::LANES == 1 { PRIME + j + j.saturating_sub(12) / 3 } else { (PRIME + j) * W::LANES }
     }
 }
+
+/// The row at which W' starts.
+const PRIME: usize = 88;
+
+/// Starts a cache line.
+#[repr(align(64))]
+pub(crate) struct Aligned<T>(pub(crate) T);

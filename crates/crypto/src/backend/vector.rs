@@ -17,7 +17,7 @@ pub(crate) trait Cpu: Copy {
     /// Calls `kernel`, an `#[inline(always)]` closure, in a function built with this token's features.
     fn run<R>(self, kernel: impl FnOnce() -> R) -> R;
 
-    /// Round `J` of one SM3 stream, if this processor has its own. See [`super::x86::sm3_round`].
+    /// Round `J` of one SM3 stream, if this processor has its own. All 64 must be run in order.
     #[inline(always)]
     fn sm3_round<const J: usize, W: Word>(self, _: [u32; 8], _: Column<W>) -> Option<[u32; 8]> {
         None
@@ -25,10 +25,7 @@ pub(crate) trait Cpu: Copy {
 }
 
 /// One 32-bit word in each lane. A `u32` is the case of one lane.
-///
-/// # Safety
-/// The type must be laid out as `[u32; LANES]`.
-pub(crate) unsafe trait Word:
+pub(crate) trait Word:
     Copy + BitXor<Output = Self> + BitAnd<Output = Self> + BitOr<Output = Self>
 {
     const LANES: usize = size_of::<Self>() / 4;
@@ -149,8 +146,19 @@ pub(crate) const fn in_each_word(order: [u8; 4]) -> [u8; 16] {
     all
 }
 
-// SAFETY: a `u32` is laid out as `[u32; 1]`.
-unsafe impl Word for u32 {
+/// As [`Vector::opaque`], and it keeps neighbouring words from being packed into a vector.
+#[inline(always)]
+#[allow(unused_mut, asm_sub_register, reason = "the operand appears at most in a comment")]
+pub(crate) fn opaque(mut word: u32) -> u32 {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("/* {} */", inout(reg) word, options(pure, nomem, nostack, preserves_flags));
+    }
+    word
+}
+
+impl Word for u32 {
     #[inline(always)]
     fn add(self, other: Self) -> Self {
         self.wrapping_add(other)

@@ -1,7 +1,8 @@
 //! Many streams at once, of any lengths.
 
-use super::kernel::{Engine, Job, MAX_LANES};
-use super::{DIGEST_LEN, Sm3};
+use super::kernel::{Block, Engine, Job, MAX_LANES};
+use super::{BLOCK_LEN, DIGEST_LEN, Sm3};
+use crate::wipe::wipe;
 use std::borrow::BorrowMut;
 
 /// The digest of each message. Up to sixteen share a pass of the vector unit, which makes this
@@ -29,6 +30,9 @@ impl Sm3 {
 
     /// For each suffix, the digest of this hasher's message followed by it.
     pub fn finalize_many(&self, suffixes: &[impl AsRef<[u8]>]) -> Vec<[u8; DIGEST_LEN]> {
+        if self.len.is_multiple_of(BLOCK_LEN as u64) {
+            return self.finalize_many_from_boundary(suffixes);
+        }
         let mut streams: Vec<_> =
             suffixes.iter().map(|suffix| (self.clone(), suffix.as_ref())).collect();
         Self::update_many(&mut streams);
@@ -44,10 +48,51 @@ impl Sm3 {
         streams.iter().map(|(hasher, _)| *hasher.state).collect()
     }
 
+    /// With no partial block to complete, a stream needs no hasher of its own, only a state.
+    fn finalize_many_from_boundary(&self, suffixes: &[impl AsRef<[u8]>]) -> Vec<[u8; DIGEST_LEN]> {
+        let mut states = vec![*self.state; suffixes.len()];
+        compress_all(
+            states
+                .iter_mut()
+                .zip(suffixes)
+                .map(|(state, text)| Job::new(state, text.as_ref().as_chunks().0)),
+        );
+        let mut ends = [[[0; BLOCK_LEN]; 2]; MAX_LANES];
+        for (states, suffixes) in states.chunks_mut(MAX_LANES).zip(suffixes.chunks(MAX_LANES)) {
+            compress_all(states.iter_mut().zip(suffixes).zip(&mut ends).map(
+                |((state, text), end)| {
+                    let text = text.as_ref();
+                    Job::new(
+                        state,
+                        pad(
+                            end,
+                            text.as_chunks::<BLOCK_LEN>().1,
+                            self.len.wrapping_add(text.len() as u64),
+                        ),
+                    )
+                },
+            ));
+            wipe(ends.as_flattened_mut().as_flattened_mut(), 0);
+        }
+        states
+    }
+
     #[inline]
     fn pending_job(&mut self) -> Job<'_> {
         Job::new(&mut self.state, std::slice::from_ref(&self.pending))
     }
+}
+
+/// Writes the last one or two blocks of a message of `len` bytes over `zeros`.
+#[inline]
+fn pad<'a>(zeros: &'a mut [Block; 2], tail: &[u8], len: u64) -> &'a [Block] {
+    let count = (tail.len() + 1 + size_of::<u64>()).div_ceil(BLOCK_LEN);
+    if !tail.is_empty() {
+        zeros[0][..tail.len()].copy_from_slice(tail);
+    }
+    zeros[0][tail.len()] = 0x80;
+    zeros[count - 1][BLOCK_LEN - 8..].copy_from_slice(&len.wrapping_mul(8).to_be_bytes());
+    &zeros[..count]
 }
 
 /// Below this many streams, a pass of the lanes takes longer than the streams do in turn.
@@ -56,34 +101,37 @@ const FEWEST_FOR_LANES: usize = 3;
 /// Runs the jobs in lanes. Whenever the shortest ends, the next takes its lane.
 #[inline]
 fn compress_all<'a>(jobs: impl Iterator<Item = Job<'a>>) {
-    let mut jobs = jobs.filter(|job| !job.blocks.is_empty()).fuse().peekable();
-    if jobs.peek().is_none() {
-        return;
-    }
     let engine = Engine::best();
-    let mut lanes: [Job; MAX_LANES] = Default::default();
+    let mut lanes: [_; MAX_LANES] = std::array::from_fn(|_| Job::idle());
     let (width, mut busy) = (engine.lanes(), 0);
-    loop {
-        for (lane, job) in lanes[busy..width].iter_mut().zip(&mut jobs) {
-            *lane = job;
-            busy += 1;
+    for job in jobs.filter(|job| !job.blocks.is_empty()) {
+        lanes[busy] = job;
+        busy += 1;
+        if busy == width {
+            busy = run_shortest(engine, &mut lanes[..busy]);
         }
-        if busy < FEWEST_FOR_LANES {
-            break;
-        }
-        let count = lanes[..busy].iter().map(|job| job.blocks.len()).fold(usize::MAX, usize::min);
-        engine.compress_lanes(&mut lanes[..busy], count);
-        for lane in 0..std::mem::take(&mut busy) {
-            if lanes[lane].blocks.len() > count {
-                lanes[lane].blocks = &lanes[lane].blocks[count..];
-                lanes.swap(lane, busy);
-                busy += 1;
-            }
-        }
+    }
+    while busy >= FEWEST_FOR_LANES {
+        busy = run_shortest(engine, &mut lanes[..busy]);
     }
     for job in &mut lanes[..busy] {
         if let Some(state) = job.state.first_chunk_mut() {
             engine.compress(state, job.blocks);
         }
     }
+}
+
+/// Runs until a job ends. Moves those that are left to the front, and returns their number.
+fn run_shortest(engine: Engine, jobs: &mut [Job]) -> usize {
+    let count = jobs.iter().map(|job| job.blocks.len()).fold(usize::MAX, usize::min);
+    engine.compress_lanes(jobs, count);
+    let mut left = 0;
+    for lane in 0..jobs.len() {
+        if jobs[lane].blocks.len() > count {
+            jobs[lane].blocks = &jobs[lane].blocks[count..];
+            jobs.swap(lane, left);
+            left += 1;
+        }
+    }
+    left
 }

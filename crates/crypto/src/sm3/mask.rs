@@ -1,7 +1,7 @@
 //! The symmetric part of SM2 encryption (GB/T 32918.4, 6.1 and 7.1), on ParaSM2's fastest schedule.
 
 use super::kdf::MAX_OUTPUT;
-use super::kernel::{Counters, Engine, STRIDE};
+use super::kernel::{Counters, Engine, STRIDE, apply_mask};
 use super::{DIGEST_LEN, OutputTooLong, Sm3};
 use crate::wipe::Wiped;
 use subtle::{Choice, ConstantTimeEq};
@@ -42,34 +42,13 @@ impl Mask {
     }
 
     /// Turns the next piece of the message into C2.
-    pub(crate) fn encrypt(&mut self, mut data: &mut [u8]) -> Result<(), OutputTooLong> {
-        self.admit(data)?;
-        while !data.is_empty() {
-            match data.first_chunk() {
-                Some(text) if self.used == STRIDE => self.hash_and_refill(text),
-                _ => {
-                    let len = self.available().min(data.len());
-                    self.c3.update(&data[..len]);
-                }
-            }
-            data = self.apply(data).1;
-        }
-        Ok(())
+    pub(crate) fn encrypt(&mut self, data: &mut [u8]) -> Result<(), OutputTooLong> {
+        self.apply(data, false)
     }
 
     /// Turns the next piece of C2 into the message, which is not to be trusted until C3 matches.
-    pub(crate) fn decrypt(&mut self, mut data: &mut [u8]) -> Result<(), OutputTooLong> {
-        self.admit(data)?;
-        while !data.is_empty() {
-            self.available();
-            let text;
-            (text, data) = self.apply(data);
-            match text.first_chunk() {
-                Some(text) => self.hash_and_refill(text),
-                None => self.c3.update(text),
-            }
-        }
-        Ok(())
+    pub(crate) fn decrypt(&mut self, data: &mut [u8]) -> Result<(), OutputTooLong> {
+        self.apply(data, true)
     }
 
     /// C3, and whether the mask was all zero, as it is for an empty message.
@@ -78,38 +57,41 @@ impl Mask {
         (self.c3.finish(), self.seen[0].ct_eq(&0))
     }
 
-    fn admit(&self, data: &[u8]) -> Result<(), OutputTooLong> {
+    fn apply(&mut self, data: &mut [u8], decrypting: bool) -> Result<(), OutputTooLong> {
         let done = self.c3.len - 32;
-        if data.len() as u64 > MAX_OUTPUT - done { Err(OutputTooLong) } else { Ok(()) }
-    }
-
-    /// How much of the mask is at hand, after making more if there was none.
-    fn available(&mut self) -> usize {
-        if self.used == STRIDE {
-            Engine::best().derive(&mut self.counters, &mut self.stride);
+        if data.len() as u64 > MAX_OUTPUT - done {
+            return Err(OutputTooLong);
+        }
+        let (head, rest) = data.split_at_mut(data.len().min(STRIDE - self.used));
+        self.apply_held(head, decrypting);
+        // If there is more, the stride is spent, and the hash holds no partial block.
+        let (engine, (strides, tail)) = (Engine::best(), rest.as_chunks_mut());
+        self.seen[0] |= engine.bundle(
+            &mut self.c3.state,
+            strides,
+            &mut self.counters,
+            &mut self.stride,
+            decrypting,
+        );
+        self.c3.len += size_of_val(strides) as u64;
+        if !tail.is_empty() {
+            engine.derive(&mut self.counters, &mut self.stride);
             self.used = 0;
+            self.apply_held(tail, decrypting);
         }
-        STRIDE - self.used
+        Ok(())
     }
 
-    /// For use when the stride is spent, at which point the hash holds no partial block.
-    fn hash_and_refill(&mut self, text: &[u8; STRIDE]) {
-        Engine::best().bundle(&mut self.c3.state, text, &mut self.counters, &mut self.stride);
-        self.c3.len += STRIDE as u64;
-        self.used = 0;
-    }
-
-    /// Masks as much of `data` as there is mask at hand for, and splits it there.
-    fn apply<'a>(&mut self, data: &'a mut [u8]) -> (&'a mut [u8], &'a mut [u8]) {
-        let (piece, rest) = data.split_at_mut(data.len().min(STRIDE - self.used));
-        let mut seen = 0;
-        for (byte, mask) in piece.iter_mut().zip(&self.stride[self.used..]) {
-            *byte ^= mask;
-            seen |= mask;
+    /// Spends some of the mask that is at hand.
+    fn apply_held(&mut self, piece: &mut [u8], decrypting: bool) {
+        if !decrypting {
+            self.c3.update(piece);
         }
-        self.seen[0] |= seen;
+        self.seen[0] |= apply_mask(piece, &self.stride[self.used..]);
         self.used += piece.len();
-        (piece, rest)
+        if decrypting {
+            self.c3.update(piece);
+        }
     }
 }
 
@@ -122,10 +104,10 @@ mod tests {
 
     #[test]
     fn pieces_of_any_size_give_the_standard_result() {
-        let message: Vec<u8> = (0..3000u32).map(|i| (i * i / 7) as u8).collect();
+        let message: Vec<u8> = (0..30_000u32).map(|i| (i * i / 7) as u8).collect();
         let mut c2 = message.clone();
         let c3 = Schedule::Apart(Techniques::NONE).encrypt(&SHARED, &mut c2).unwrap();
-        for size in [1, 31, 32, 480, 511, 512, 513, 992, 1100] {
+        for size in [1, 31, 32, 480, 511, 512, 513, 992, 1100, 9000, 12_345] {
             let (mut data, mut forward, mut backward) =
                 (message.clone(), Mask::new(&SHARED), Mask::new(&SHARED));
             data.chunks_mut(size).for_each(|piece| forward.encrypt(piece).unwrap());

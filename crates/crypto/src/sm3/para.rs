@@ -5,7 +5,9 @@
 //! rejects a mask of zeros, and releases nothing before C3 matches.
 
 use super::kdf::MAX_OUTPUT;
-use super::kernel::{Block, Counters, Engine, IV, Job, MAX_LANES, STRIDE, State, scalar};
+use super::kernel::{
+    Block, Counters, Engine, IV, Job, MAX_LANES, STRIDE, State, apply_mask, scalar,
+};
 use super::{BLOCK_LEN, DIGEST_LEN, Mask, OutputTooLong};
 use crate::wipe::{Wiped, wipe};
 use std::slice::from_ref;
@@ -17,7 +19,8 @@ pub enum Schedule {
     Apart(Techniques),
     /// The paper's bundle: two counter blocks and one block of C3, in three of four lanes.
     Bundled,
-    /// C3 on the integer unit, and the KDF on all of the vector unit's lanes between its rounds.
+    /// C3 on the integer unit and the KDF on all of the vector unit's lanes, 512 bytes at a time in
+    /// one pass over the data. With AVX-512 the KDF runs between C3's rounds.
     Interleaved,
 }
 
@@ -98,10 +101,7 @@ impl Techniques {
                 return pairs.for_each(|(state, block)| scalar::compress(state, block));
             };
             let mut jobs: [Job; MAX_LANES] = std::array::from_fn(|_| {
-                pairs
-                    .next()
-                    .map(|(state, block)| Job::new(state, from_ref(block)))
-                    .unwrap_or_default()
+                pairs.next().map_or(Job::idle(), |(state, block)| Job::new(state, from_ref(block)))
             });
             jobs.chunks_mut(self.lanes).for_each(|jobs| engine.compress_lanes(jobs, 1));
         };
@@ -136,7 +136,7 @@ impl Techniques {
                     states.as_flattened()
                 }
             };
-            xor(piece, &mask[if index == 0 { DIGEST_LEN } else { 0 }..]);
+            apply_mask(piece, &mask[if index == 0 { DIGEST_LEN } else { 0 }..]);
         }
         Ok(())
     }
@@ -171,7 +171,10 @@ fn bundled(shared: &Block, data: &mut [u8], decrypting: bool) -> Result<State, E
 
         let [start, end] =
             [step, step + 1].map(|i| (i * BLOCK_LEN).saturating_sub(DIGEST_LEN).min(data.len()));
-        xor(&mut data[start..end], &masks.as_flattened()[if step == 0 { DIGEST_LEN } else { 0 }..]);
+        apply_mask(
+            &mut data[start..end],
+            &masks.as_flattened()[if step == 0 { DIGEST_LEN } else { 0 }..],
+        );
         if decrypting {
             text[DIGEST_LEN..][start..end].copy_from_slice(&data[start..end]);
         }
@@ -205,8 +208,4 @@ fn c3_input(shared: &Block, message: &[u8]) -> Vec<u8> {
     let zeros = &[0; BLOCK_LEN][..(len + 9).wrapping_neg() % BLOCK_LEN];
     [&shared[..32], message, &shared[32..], &[0x80], zeros, &(8 * len as u64).to_be_bytes()]
         .concat()
-}
-
-fn xor(data: &mut [u8], mask: &[u8]) {
-    data.iter_mut().zip(mask).for_each(|(byte, mask)| *byte ^= mask);
 }

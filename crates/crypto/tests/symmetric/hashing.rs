@@ -7,7 +7,7 @@ use chisu_crypto::sm3::{self, Sm3};
 #[test]
 fn one_stream() {
     let mut seeded = Seeded::new(1);
-    for len in lengths(8, 700) {
+    for len in lengths(8, 700).chain((2047..3200).step_by(63)).chain([2048, 2560, 20_000]) {
         let mut message = seeded.bytes(len);
         let expected = reference::sm3(&message);
         assert_eq!(sm3::digest(&message), expected, "{len} bytes");
@@ -88,7 +88,10 @@ fn kdf() {
 
 #[test]
 fn the_shipped_schedule_of_parasm2() {
-    check_schedules(&[Schedule::Interleaved], lengths(32, 2100).chain([20_000]));
+    check_schedules(
+        &[Schedule::Interleaved],
+        lengths(32, 2100).chain([8671, 8672, 8673, 9184, 20_000]),
+    );
 }
 
 #[test]

@@ -8,7 +8,6 @@ use std::ops::{BitAnd, BitOr, BitXor};
 
 /// Four words. Only a [`Neon`] token can make one.
 #[derive(Clone, Copy)]
-#[repr(C)]
 pub(crate) struct Quad(pub(super) uint32x4_t, Neon);
 
 /// Runs NEON, AES and PMULL intrinsics that touch no memory.
@@ -57,8 +56,7 @@ operator!(BitXor, bitxor, veorq_u32);
 operator!(BitAnd, bitand, vandq_u32);
 operator!(BitOr, bitor, vorrq_u32);
 
-// SAFETY: the token takes no room, which leaves the register's words.
-unsafe impl Word for Quad {
+impl Word for Quad {
     #[inline(always)]
     fn add(self, other: Self) -> Self {
         self.with(proven!(vaddq_u32(self.0, other.0)))

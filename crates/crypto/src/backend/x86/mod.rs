@@ -6,7 +6,8 @@ mod vector;
 
 use super::schedule::Column;
 use super::vector::{Cpu, Word};
-use vector::{Xmm, Ymm, Zmm};
+pub(crate) use vector::Ymm;
+use vector::{Xmm, Zmm};
 
 /// What a token proves beyond SSE4.1, AES-NI and PCLMULQDQ, which they all do.
 ///

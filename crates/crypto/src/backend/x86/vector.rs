@@ -36,7 +36,6 @@ macro_rules! vector {
      $shuffle:ident $align:ident $low32:ident $high32:ident $low64:ident $high64:ident;
      |$part:ident| $join:expr) => {
         #[derive(Clone, Copy)]
-        #[repr(C)]
         pub(crate) struct $name<C>(pub(super) $raw, C);
 
         impl<C: X86> $name<C> {
@@ -56,8 +55,7 @@ macro_rules! vector {
         operator!($name, BitAnd, bitand, $and);
         operator!($name, BitOr, bitor, $or);
 
-        // SAFETY: the token takes no room, which leaves the register's words.
-        unsafe impl<C: X86> Word for $name<C> {
+        impl<C: X86> Word for $name<C> {
             #[inline(always)]
             fn add(self, other: Self) -> Self {
                 self.with(proven!($add(self.0, other.0)))

@@ -8,11 +8,11 @@
 
 use super::lanes::{Digests, MAX_LANES};
 use super::round::round;
-use super::stream::{Filler, compress_block};
-use super::{BLOCK_LEN, DIGEST_LEN, State};
-use crate::backend::schedule::{ROWS, SM3_CONSTANTS};
+use super::stream::read_state;
+use super::{DIGEST_LEN, State};
+use crate::backend::schedule::{Aligned, SM3_CONSTANTS};
 use crate::backend::vector::{Cpu, Vector, Word};
-use crate::wipe::{Wiped, wipe};
+use crate::wipe::Wiped;
 
 /// How much output is made at a time: a whole number of passes on every back end.
 pub(in crate::sm3) const STRIDE: usize = MAX_LANES * DIGEST_LEN;
@@ -34,13 +34,11 @@ impl Counters {
     }
 
     pub(in crate::sm3) fn set_prefix(&mut self, prefix: &State) {
-        for (word, bytes) in self.prefix.iter_mut().zip(prefix.as_chunks().0) {
-            *word = u32::from_be_bytes(*bytes);
-        }
+        *self.prefix = read_state(prefix);
     }
 
     #[inline(always)]
-    fn start<V: Vector>(&self, cpu: V::Cpu) -> [V; 8] {
+    pub(super) fn start<V: Vector>(&self, cpu: V::Cpu) -> [V; 8] {
         let mut state = [V::splat(cpu, 0); 8];
         for (lanes, &word) in state.iter_mut().zip(self.prefix.iter()) {
             *lanes = V::splat(cpu, word);
@@ -49,7 +47,7 @@ impl Counters {
     }
 
     #[inline(always)]
-    fn round<V: Vector>(&self, state: [V; 8], j: usize, early: bool) -> [V; 8] {
+    pub(super) fn round<V: Vector>(&self, state: [V; 8], j: usize, early: bool) -> [V; 8] {
         let cpu = state[0].cpu();
         let w = V::splat(cpu, self.base[j]) ^ V::load_words(cpu, &BY_LANE.0[j]);
         let w_prime =
@@ -59,7 +57,7 @@ impl Counters {
 
     /// Writes a pass's digests, and moves on to the next.
     #[inline(always)]
-    fn finish<V: Vector>(&mut self, mut state: [V; 8], out: &mut [u8]) {
+    pub(super) fn finish<V: Vector>(&mut self, mut state: [V; 8], out: &mut [u8]) {
         for (lanes, &word) in state.iter_mut().zip(self.prefix.iter()) {
             *lanes = *lanes ^ V::splat(lanes.cpu(), word);
         }
@@ -107,51 +105,6 @@ pub(super) fn derive<C: Cpu>(cpu: C, counters: &mut Counters, out: &mut [u8; STR
         counters.finish(state, out);
     }
 }
-
-/// Hashes `text` on the integer unit while the vector unit derives `out`. A block of text is as long
-/// as two digests, so a pass of N lanes is spread over N / 2 blocks.
-#[inline(always)]
-pub(super) fn bundle<C: Cpu>(
-    cpu: C,
-    hash: &mut State,
-    text: &[u8; STRIDE],
-    counters: &mut Counters,
-    out: &mut [u8; STRIDE],
-) {
-    let mut schedule = [[0; ROWS]; 2];
-    let pass_len = C::Wide::LANES * DIGEST_LEN;
-    for (text, out) in text.chunks_exact(pass_len).zip(out.chunks_exact_mut(pass_len)) {
-        let mut pass = Pass::<C::Wide> { state: counters.start(cpu), counters, block: 0 };
-        for (index, block) in text.as_chunks::<BLOCK_LEN>().0.iter().enumerate() {
-            pass.block = index;
-            compress_block(cpu, hash, block, &mut schedule, &mut pass);
-        }
-        let state = pass.state;
-        counters.finish(state, out);
-    }
-    wipe(schedule.as_flattened_mut(), 0);
-}
-
-/// A pass of the lanes, under way.
-struct Pass<'a, V> {
-    state: [V; 8],
-    counters: &'a Counters,
-    block: usize,
-}
-
-impl<V: Vector> Filler for Pass<'_, V> {
-    #[inline(always)]
-    fn step(&mut self, quad: usize) {
-        let per_block = 128 / V::LANES;
-        for i in quad * per_block / 16..(quad + 1) * per_block / 16 {
-            let j = self.block % (V::LANES / 2) * per_block + i;
-            self.state = self.counters.round(self.state, j, j < 16);
-        }
-    }
-}
-
-#[repr(align(64))]
-struct Aligned<T>(T);
 
 /// What each bit of the counter adds to the expanded block.
 static BY_BIT: [[u32; 68]; 32] = {

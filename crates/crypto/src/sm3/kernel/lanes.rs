@@ -10,7 +10,6 @@ use crate::wipe::wipe;
 pub(in crate::sm3) const MAX_LANES: usize = 16;
 
 /// Blocks to compress into a state.
-#[derive(Default)]
 pub(in crate::sm3) struct Job<'a> {
     /// A slice, so that an idle lane can have none.
     pub(in crate::sm3) state: &'a mut [u8],
@@ -18,6 +17,12 @@ pub(in crate::sm3) struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
+    #[inline]
+    pub(in crate::sm3) fn idle() -> Self {
+        Self { state: &mut [], blocks: &[] }
+    }
+
+    #[inline]
     pub(in crate::sm3) fn new(state: &'a mut State, blocks: &'a [Block]) -> Self {
         Self { state, blocks }
     }
@@ -34,12 +39,16 @@ pub(super) fn compress<C: Cpu>(cpu: C, jobs: &mut [Job], count: usize) {
     for lane in 0..lanes {
         rows[lane] = &jobs[lane.min(last)].state[..size_of::<State>()];
     }
-    load_columns(cpu, &rows, &mut state);
+    for (i, four) in state.as_chunks_mut().0.iter_mut().enumerate() {
+        *four = load_columns(cpu, &rows, 4 * i);
+    }
     for index in 0..count {
         for lane in 0..lanes {
             rows[lane] = &jobs[lane.min(last)].blocks[index];
         }
-        load_columns(cpu, &rows, &mut w);
+        for (i, four) in w.as_chunks_mut().0.iter_mut().enumerate() {
+            *four = load_columns(cpu, &rows, 4 * i);
+        }
         let mut next = sixteen_rounds(state, &mut w, &constants[0], true);
         for constants in &constants[1..] {
             next = sixteen_rounds(next, &mut w, constants, false);
@@ -79,19 +88,22 @@ fn sixteen_rounds<V: Vector>(
     state
 }
 
-/// Lane `i` of `columns[j]` becomes big-endian word `j` of `rows[i]`.
+/// Big-endian words `first..first + 4` of the rows, with row `i` in lane `i`.
 #[inline(always)]
-fn load_columns<V: Vector>(cpu: V::Cpu, rows: &[&[u8]; MAX_LANES], columns: &mut [V]) {
-    for (index, four) in columns.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-        for (i, column) in four.iter_mut().enumerate() {
-            let mut parts = [&[0; 16]; 4];
-            for part in 0..V::PARTS {
-                parts[part] = &rows[4 * part + i].as_chunks().0[index];
-            }
-            *column = V::gather(cpu, parts).swap_bytes();
+pub(super) fn load_columns<V: Vector>(
+    cpu: V::Cpu,
+    rows: &[&[u8]; MAX_LANES],
+    first: usize,
+) -> [V; 4] {
+    let mut four = [V::splat(cpu, 0); 4];
+    for (i, vector) in four.iter_mut().enumerate() {
+        let mut parts = [&[0; 16]; 4];
+        for part in 0..V::PARTS {
+            parts[part] = &rows[4 * part + i].as_chunks().0[first / 4];
         }
-        *four = V::transpose(*four);
+        *vector = V::gather(cpu, parts).swap_bytes();
     }
+    V::transpose(four)
 }
 
 /// The lanes' states, turned back into big-endian rows.

@@ -2,6 +2,8 @@
 
 #[cfg(target_arch = "aarch64")]
 mod arm;
+#[cfg(target_arch = "x86_64")]
+mod bulk;
 mod counter;
 mod lanes;
 mod round;
@@ -122,14 +124,28 @@ impl Engine {
 
     /// Compresses the blocks of one stream.
     pub(super) fn compress(self, state: &mut State, blocks: &[Block]) {
-        if blocks.is_empty() {
-            return;
-        }
         #[cfg(target_arch = "aarch64")]
         if let Self::NeonSm(sm) = self {
             return dispatch!(@run sm, sm, arm::compress(sm, state, blocks));
         }
-        dispatch!(self, |cpu| stream::compress(cpu, state, blocks))
+        #[cfg(target_arch = "x86_64")]
+        let blocks = self.compress_strides(state, blocks);
+        if !blocks.is_empty() {
+            dispatch!(self, |cpu| stream::compress(cpu, state, blocks));
+        }
+    }
+
+    /// Compresses what is worth doing by strides, and returns the rest.
+    #[cfg(target_arch = "x86_64")]
+    fn compress_strides<'a>(self, state: &mut State, blocks: &'a [Block]) -> &'a [Block] {
+        let (strides, rest) = blocks.as_flattened().as_chunks();
+        match self {
+            _ if strides.len() < bulk::FEWEST_STRIDES => return blocks,
+            Self::Avx2(token) => dispatch!(@run token, cpu, bulk::compress(cpu, state, strides)),
+            Self::Avx512(token) => dispatch!(@run token, cpu, bulk::compress(cpu, state, strides)),
+            Self::Portable | Self::Sse(_) => return blocks,
+        }
+        rest.as_chunks().0
     }
 
     /// Compresses the first `count` blocks of each job, of which there are from 1 to [`Self::lanes`].
@@ -142,32 +158,49 @@ impl Engine {
         dispatch!(self, |cpu| counter::derive(cpu, counters, out))
     }
 
-    /// [`Self::compress`] of a stride and [`Self::derive`], each in the other's idle slots.
+    /// Masks `strides` with the KDF's next output and compresses their plaintext, where possible each
+    /// in the other's idle slots. `mask` is scratch space. Returns the OR of the mask's bytes.
     pub(super) fn bundle(
         self,
         state: &mut State,
-        text: &[u8; STRIDE],
+        strides: &mut [[u8; STRIDE]],
         counters: &mut Counters,
-        out: &mut [u8; STRIDE],
-    ) {
+        mask: &mut [u8; STRIDE],
+        decrypting: bool,
+    ) -> u8 {
+        #[cfg(target_arch = "x86_64")]
         match self {
-            #[cfg(target_arch = "x86_64")]
+            _ if strides.len() < 4 * bulk::FEWEST_STRIDES => {}
             Self::Avx2(token) => {
-                dispatch!(@run token, cpu, counter::bundle(cpu, state, text, counters, out))
+                return dispatch!(@run token, cpu, bulk::bundle(cpu, state, strides, counters, mask, decrypting));
             }
-            #[cfg(target_arch = "x86_64")]
             Self::Avx512(token) => {
-                dispatch!(@run token, cpu, counter::bundle(cpu, state, text, counters, out))
+                return dispatch!(@run token, cpu, bulk::bundle(cpu, state, strides, counters, mask, decrypting));
             }
-            #[cfg(target_arch = "aarch64")]
-            Self::Neon(token) => {
-                dispatch!(@run token, cpu, counter::bundle(cpu, state, text, counters, out))
+            Self::Portable | Self::Sse(_) => {}
+        }
+        let mut seen = 0;
+        for stride in strides {
+            self.derive(counters, mask);
+            if decrypting {
+                seen |= apply_mask(stride, mask);
             }
-            // Here both jobs want the same units, or more registers than there are.
-            _ => {
-                self.compress(state, text.as_chunks().0);
-                self.derive(counters, out);
+            self.compress(state, stride.as_chunks().0);
+            if !decrypting {
+                seen |= apply_mask(stride, mask);
             }
         }
+        seen
     }
+}
+
+/// XORs `mask` into `data`, as far as both go, and returns the OR of the bytes that it used.
+#[inline(always)]
+pub(super) fn apply_mask(data: &mut [u8], mask: &[u8]) -> u8 {
+    let mut seen = 0;
+    for (byte, mask) in data.iter_mut().zip(mask) {
+        *byte ^= mask;
+        seen |= mask;
+    }
+    seen
 }

@@ -1,6 +1,7 @@
 //! Compression with no vector at all: the baseline that ParaSM2's techniques are measured against.
 
 use super::round::{expand, round};
+use super::stream::{read_state, write_state};
 use super::{Block, State};
 use crate::backend::schedule::SM3_CONSTANTS;
 use crate::wipe::Wiped;
@@ -20,8 +21,8 @@ pub(in crate::sm3) fn compress_expanded(state: &mut State, mut w: [u32; 68]) {
 }
 
 fn run<const EXPAND: bool>(state: &mut State, w: &mut [u32; 68]) {
-    let state = state.as_chunks_mut::<4>().0;
-    let mut words = from_fn(|i| u32::from_be_bytes(state[i]));
+    let chain = read_state(state);
+    let mut words = chain;
     for first in (0..64).step_by(4) {
         for j in first..first + 4 {
             if EXPAND && first >= 12 {
@@ -30,7 +31,5 @@ fn run<const EXPAND: bool>(state: &mut State, w: &mut [u32; 68]) {
             words = round(words, first < 16, SM3_CONSTANTS[j], [w[j], w[j] ^ w[j + 4]]);
         }
     }
-    for (bytes, word) in state.iter_mut().zip(words) {
-        *bytes = (u32::from_be_bytes(*bytes) ^ word).to_be_bytes();
-    }
+    write_state(from_fn(|i| chain[i] ^ words[i]), state);
 }

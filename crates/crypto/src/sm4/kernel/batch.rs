@@ -21,7 +21,8 @@ pub(super) fn blocks<K: Cipher>(
 ) {
     let (cpu, width) = (cipher.cpu(), Wide::<K>::BYTES);
     let (mut data, mut after) = (blocks.as_flattened_mut(), after.as_flattened());
-    let mut groups = [[Wide::<K>::splat(cpu, 0); 4]; MAX_GROUPS];
+    let mut groups = [[Wide::<K>::splat(cpu, 0).opaque(); 4]; MAX_GROUPS];
+    let used = data.len().div_ceil(4 * width).min(K::GROUPS);
     while !data.is_empty() {
         let groups = &mut groups[..batch_size::<K>(data.len().div_ceil(4 * width))];
         let batch;
@@ -49,7 +50,7 @@ pub(super) fn blocks<K: Cipher>(
             store(group, bytes);
         }
     }
-    wipe(groups[..K::GROUPS].as_flattened_mut(), Vector::splat(cpu, 0));
+    wipe_groups(&mut groups[..used]);
 }
 
 /// XORs `data` with the encryptions of `counter` and its successors, in which only the last word
@@ -73,6 +74,7 @@ pub(super) fn counters<K: Cipher>(
     let mut next = Wide::<K>::splat(cpu, counter as u32).add(Vector::load_words(cpu, &offsets));
     let mut left = (data.len().div_ceil(16) + usize::from(spare.is_some())).div_ceil(lanes);
     let mut groups = [[next; 4]; MAX_GROUPS];
+    let used = left.min(K::GROUPS);
     let mut spared = [0; 16];
     while left > 0 {
         let groups = &mut groups[..batch_size::<K>(left)];
@@ -97,7 +99,7 @@ pub(super) fn counters<K: Cipher>(
             }
         }
     }
-    wipe(groups[..K::GROUPS].as_flattened_mut(), Vector::splat(cpu, 0));
+    wipe_groups(&mut groups[..used]);
     spared
 }
 
@@ -108,6 +110,14 @@ const LAST_OF_SIXTEEN: [u32; 16] = tabulate!(16, |lane| if lane == 15 { u32::MAX
 #[inline(always)]
 fn batch_size<K: Cipher>(left: usize) -> usize {
     if left <= K::GROUPS { left } else { left.div_ceil(2).min(K::GROUPS) }
+}
+
+/// The opaque zero keeps this from becoming a call.
+#[inline(always)]
+fn wipe_groups<V: Vector>(groups: &mut [[V; 4]]) {
+    if let Some(&[first, ..]) = groups.first() {
+        wipe(groups, [V::splat(first.cpu(), 0).opaque(); 4]);
+    }
 }
 
 #[inline(always)]

@@ -26,19 +26,12 @@ impl Cipher for Bitsliced {
                 |i: usize| groups.get(i / 4).map_or(0, |group| spread(group[word].0[i % 4]));
             transpose(from_fn(|i| of_block(i) | of_block(i + 8) << 8))
         });
-        for (round, &key) in keys.iter().enumerate() {
-            let [a, b, c, d] = from_fn(|i| (round + i) % 4);
-            let key = spread(key);
-            let s = sbox(from_fn(|i| {
-                let bits = key >> i & 0x0001_0001_0001_0001;
-                x[b][i] ^ x[c][i] ^ x[d][i] ^ (bits << 16).wrapping_sub(bits)
-            }));
-            // L is 1 + R^3 + (1 + R + R^2) times a rotation by two bits, with R a rotation by a byte.
-            for i in 0..8 {
-                let two = if i < 2 { s[i + 6].rotate_left(16) } else { s[i - 2] };
-                x[a][i] ^=
-                    s[i] ^ s[i].rotate_left(48) ^ two ^ two.rotate_left(16) ^ two.rotate_left(32);
-            }
+        for keys in keys.as_chunks::<4>().0 {
+            let [a, b, c, d] = &mut x;
+            round(a, [b, c, d], keys[0]);
+            round(b, [c, d, a], keys[1]);
+            round(c, [d, a, b], keys[2]);
+            round(d, [a, b, c], keys[3]);
         }
         for (word, &planes) in x.iter().rev().enumerate() {
             let pairs = transpose(planes);
@@ -74,6 +67,21 @@ impl Cipher for Bitsliced {
             previous = x.iter().rev().fold(0, |block, &word| block << 32 | u128::from(word));
             *block = previous.to_be_bytes();
         }
+    }
+}
+
+#[inline(never)]
+fn round(target: &mut Planes, [b, c, d]: [&Planes; 3], key: u32) {
+    let (key, mut input) = (spread(key), [0; 8]);
+    for i in 0..8 {
+        let bits = key >> i & 0x0001_0001_0001_0001;
+        input[i] = b[i] ^ c[i] ^ d[i] ^ (bits << 16).wrapping_sub(bits);
+    }
+    let s = sbox(input);
+    // L is 1 + R^3 + (1 + R + R^2) times a rotation by two bits, with R a rotation by a byte.
+    for i in 0..8 {
+        let two = if i < 2 { s[i + 6].rotate_left(16) } else { s[i - 2] };
+        target[i] ^= s[i] ^ s[i].rotate_left(48) ^ two ^ two.rotate_left(16) ^ two.rotate_left(32);
     }
 }
 

@@ -120,8 +120,10 @@ impl<V: Aes> Sbox<V> for ByAes {
         };
         // ShiftRows does nothing to equal columns.
         let t = if UNIFORM { t } else { t.permute(&UNSHIFT_ROWS) };
-        let rest = map(t.aes_last().nibbles(), &const { tables(REST) }).opaque();
-        let [low, high] = halves(t.aes_full().nibbles(), &const { tables(FROM_AES.then(B)) });
+        let (mixed, plain) = (t.aes_full(), t.aes_last());
+        let (plain, mixed) = (plain.nibbles(), mixed.nibbles());
+        let rest = map(plain, &const { tables(REST) }).opaque();
+        let [low, high] = halves(mixed, &const { tables(FROM_AES.then(B)) });
         (((sum ^ low).opaque() ^ high).opaque() ^ rest).opaque() ^ rest.rol(24)
     }
 

@@ -5,6 +5,19 @@ use super::sbox::{BEFORE, Sbox};
 use super::{Block, CK, Cipher, FK, RoundKeys};
 use crate::backend::vector::{Cpu, Vector};
 
+/// A loop over the rounds, unrolled by four so that the state's words stay in their registers.
+macro_rules! each_round {
+    (|$round:ident| $body:expr) => {
+        for quad in 0..8 {
+            each_round!(quad, $round, $body, 0 1 2 3);
+        }
+    };
+    ($quad:ident, $round:ident, $body:expr, $($i:literal)+) => {$(
+        let $round = 4 * $quad + $i;
+        $body;
+    )+};
+}
+
 /// `GROUPS` is how many groups it takes to keep the vector unit busy through a round's latency.
 #[derive(Clone, Copy)]
 pub(super) struct Vectors<C, S, const GROUPS: usize>(pub(super) C, pub(super) S);
@@ -63,11 +76,9 @@ where
                 x[i] = x[i] ^ text[i].opaque();
             }
             let mut state = Eager::new(x, Vector::splat(self.0, keys[0]));
-            for first in (0..32).step_by(4) {
-                for i in 1..5 {
-                    state.round::<S, true>(Vector::splat(self.0, keys[(first + i) % 32]));
-                }
-            }
+            each_round!(
+                |round| state.round::<S, true>(Vector::splat(self.0, keys[(round + 1) % 32]))
+            );
             x = state.output();
             *block = collect::<_, S>(x);
         }
@@ -108,13 +119,9 @@ fn few<V: Vector, S: Sbox<V>, const N: usize>(keys: &RoundKeys, groups: &mut [[V
     for g in 1..N {
         states[g] = Eager::new(groups[g], V::splat(cpu, keys[0]));
     }
-    for first in (0..32).step_by(4) {
-        for i in 1..5 {
-            for state in &mut states {
-                state.round::<S, false>(V::splat(cpu, keys[(first + i) % 32]));
-            }
-        }
-    }
+    each_round!(|round| for state in &mut states {
+        state.round::<S, false>(V::splat(cpu, keys[(round + 1) % 32]));
+    });
     for g in 0..N {
         groups[g] = states[g].output();
     }
@@ -137,16 +144,14 @@ fn expand<V: Vector, S: Sbox<V>, const ENCRYPT_ZERO: bool>(
     schedule.key_round::<S>(V::splat(cpu, CONSTANTS[1]));
     let mut round_key = schedule.words[3] ^ offset;
     let mut zero = Eager::new([V::splat(cpu, 0); 4], round_key);
-    for first in (0..32).step_by(4) {
-        for i in first..first + 4 {
-            keys[i] = u32::from_le_bytes(round_key.part(0).as_chunks().0[0]);
-            schedule.key_round::<S>(V::splat(cpu, CONSTANTS[(i + 2) % 32]));
-            round_key = schedule.words[3] ^ offset;
-            if ENCRYPT_ZERO {
-                zero.round::<S, true>(round_key);
-            }
+    each_round!(|round| {
+        keys[round] = u32::from_le_bytes(round_key.part(0).as_chunks().0[0]);
+        schedule.key_round::<S>(V::splat(cpu, CONSTANTS[(round + 2) % 32]));
+        round_key = schedule.words[3] ^ offset;
+        if ENCRYPT_ZERO {
+            zero.round::<S, true>(round_key);
         }
-    }
+    });
     collect::<V, S>(zero.output())
 }
 

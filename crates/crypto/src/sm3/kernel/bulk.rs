@@ -1,0 +1,200 @@
+//! One long stream. Eight of its blocks are expanded at once, one to a lane, which takes a third of
+//! the instructions of three words at a time and leaves the processor's front end to the rounds.
+
+use super::counter::Counters;
+use super::lanes::{MAX_LANES, load_columns};
+use super::round::expand;
+use super::stream::{Feed, read_state, rounds, write_state};
+use super::{STRIDE, State, apply_mask, counter};
+use crate::backend::schedule::{Aligned, Column};
+use crate::backend::vector::{Cpu, Vector, Word};
+use crate::backend::x86::{X86, Ymm};
+use crate::wipe::wipe;
+
+/// Eight blocks.
+pub(super) type Stride = [u8; STRIDE];
+
+/// The fewest that repay the first one's expansion, which nothing hides.
+pub(super) const FEWEST_STRIDES: usize = 4;
+
+#[inline(always)]
+pub(super) fn compress<C: X86>(cpu: C, state: &mut State, strides: &[Stride]) {
+    pipeline(cpu, state, strides.len(), &mut Plain(strides));
+}
+
+/// Masks two or more strides and hashes their plaintext.
+/// `mask` is scratch space. Returns the OR of the mask's bytes.
+#[inline(always)]
+pub(super) fn bundle<C: X86>(
+    cpu: C,
+    state: &mut State,
+    strides: &mut [Stride],
+    counters: &mut Counters,
+    mask: &mut Stride,
+    decrypting: bool,
+) -> u8 {
+    let count = strides.len();
+    let mut source =
+        Masking::<C> { lanes: counters.start(cpu), strides, counters, mask, decrypting, seen: 0 };
+    pipeline(cpu, state, count, &mut source);
+    // The mask was made for two strides past the last.
+    source.counters.advance((2 * MAX_LANES as u32).wrapping_neg());
+    source.seen
+}
+
+/// Where the strides come from, and any work that rides with them.
+trait Source<C: X86> {
+    /// Loads a stride's first sixteen rows.
+    fn load(&mut self, cpu: C, index: usize, schedule: &mut Schedule);
+
+    /// Called 64 times in each stride, with `turn` counting from 0.
+    #[inline(always)]
+    fn step(&mut self, _turn: usize, _early: bool) {}
+
+    /// Called after each stride.
+    #[inline(always)]
+    fn end_stride(&mut self) {}
+}
+
+type Schedule = Aligned<[u32; 8 * 152]>;
+type Rows<'a, C> = Column<'a, Ymm<C>>;
+
+/// Expands each stride between the rounds of the one before.
+#[inline(always)]
+fn pipeline<C: X86>(cpu: C, state: &mut State, count: usize, source: &mut impl Source<C>) {
+    const { assert!(4 * Rows::<C>::LEN == size_of::<Schedule>()) };
+    let [mut current, mut next] = [&mut Aligned([0; _]), &mut Aligned([0; _])];
+    let mut chain = read_state(state);
+    source.load(cpu, 0, current);
+    for j in 0..64 {
+        expand_row(cpu, &mut current.0[Rows::<C>::w(j)..]);
+    }
+    for index in 1..count + 1 {
+        if index < count {
+            source.load(cpu, index, next);
+        }
+        for block in 0..8 {
+            let (column, rows) =
+                (Column::new(&current.0[block..]), &mut next.0[Rows::<C>::w(8 * block)..]);
+            chain = rounds(cpu, chain, &mut Between { cpu, column, rows, source, block });
+        }
+        source.end_stride();
+        std::mem::swap(&mut current, &mut next);
+    }
+    write_state(chain, state);
+    wipe(&mut current.0, 0);
+    wipe(&mut next.0, 0);
+}
+
+/// What happens between the rounds of a stride's block.
+struct Between<'a, C, S> {
+    cpu: C,
+    column: Rows<'a, C>,
+    /// The next stride's schedule, from the first of the eight rows that this block expands.
+    rows: &'a mut [u32],
+    source: &'a mut S,
+    block: usize,
+}
+
+impl<C: X86, S: Source<C>> Feed for Between<'_, C, S> {
+    type Row = Ymm<C>;
+
+    #[inline(always)]
+    fn column(&self) -> Rows<'_, C> {
+        self.column
+    }
+
+    #[inline(always)]
+    fn step(&mut self, round: usize) {
+        match round % 8 {
+            0 => expand_row(self.cpu, &mut self.rows[Rows::<C>::w(round / 8)..]),
+            4 => self.source.step(8 * self.block + round / 8, self.block < 2),
+            _ => {}
+        }
+    }
+}
+
+#[inline(always)]
+fn load<C: X86>(cpu: C, stride: &Stride, schedule: &mut Schedule) {
+    let mut blocks: [&[u8]; MAX_LANES] = [&[]; MAX_LANES];
+    for (block, bytes) in blocks.iter_mut().zip(stride.as_chunks::<64>().0) {
+        *block = bytes;
+    }
+    for first in (0..16).step_by(4) {
+        for (i, row) in load_columns::<Ymm<C>>(cpu, &blocks, first).iter().enumerate() {
+            row.store_words(&mut schedule.0[Rows::<C>::w(first + i)..]);
+        }
+    }
+}
+
+/// Makes `W[j + 16]` and `W'[j]`, given the schedule from row `j`. The twelve rows past the end of W
+/// are of no use, and cheaper than a branch.
+#[inline(always)]
+fn expand_row<C: X86>(cpu: C, rows: &mut [u32]) {
+    let mut w = [Ymm::splat(cpu, 0); 14];
+    for (j, row) in w.iter_mut().enumerate() {
+        *row = Ymm::load_words(cpu, &rows[Rows::<C>::w(j)..]);
+    }
+    expand([w[0], w[3], w[7], w[10], w[13]]).store_words(&mut rows[Rows::<C>::w(16)..]);
+    (w[0] ^ w[4]).store_words(&mut rows[Rows::<C>::w_prime(0)..]);
+}
+
+struct Plain<'a>(&'a [Stride]);
+
+impl<C: X86> Source<C> for Plain<'_> {
+    #[inline(always)]
+    fn load(&mut self, cpu: C, index: usize, schedule: &mut Schedule) {
+        load(cpu, &self.0[index], schedule);
+    }
+}
+
+/// While one stride is hashed and the next expanded, this derives the mask of the one after.
+struct Masking<'a, C: Cpu> {
+    strides: &'a mut [Stride],
+    counters: &'a mut Counters,
+    mask: &'a mut Stride,
+    lanes: [C::Wide; 8],
+    decrypting: bool,
+    seen: u8,
+}
+
+impl<C: X86> Masking<'_, C> {
+    /// Whether the KDF runs between the rounds, and not after them. AVX2 needs four times the
+    /// instructions for it, which would overflow the cache of decoded ones and lose more than it hides.
+    const RIDES: bool = C::Wide::LANES == MAX_LANES;
+}
+
+impl<C: X86> Source<C> for Masking<'_, C> {
+    #[inline(always)]
+    fn load(&mut self, cpu: C, index: usize, schedule: &mut Schedule) {
+        if index < 2 {
+            counter::derive(cpu, self.counters, self.mask);
+        }
+        let stride = &mut self.strides[index];
+        for step in [self.decrypting, !self.decrypting] {
+            if step {
+                self.seen |= apply_mask(stride, self.mask)
+            } else {
+                load(cpu, stride, schedule)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn step(&mut self, turn: usize, early: bool) {
+        if Self::RIDES {
+            self.lanes = self.counters.round(self.lanes, turn, early);
+        }
+    }
+
+    #[inline(always)]
+    fn end_stride(&mut self) {
+        let cpu = self.lanes[0].cpu();
+        if Self::RIDES {
+            self.counters.finish(self.lanes, self.mask);
+            self.lanes = self.counters.start(cpu);
+        } else {
+            counter::derive(cpu, self.counters, self.mask);
+        }
+    }
+}
