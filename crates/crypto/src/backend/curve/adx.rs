@@ -2,7 +2,7 @@
 //!
 //! Every function takes and returns elements below p. The assembly is straight-line code.
 
-use crate::sm2::curve::{Affine, Arithmetic, Fe, Words};
+use crate::sm2::curve::{Affine, Arithmetic, Fe, PACKED_STEPS, Words};
 use std::arch::{asm, x86_64::*};
 
 token!(
@@ -20,12 +20,12 @@ macro_rules! add_row {
     ($t0:literal, $t1:literal, $t2:literal, $t3:literal, $b:literal) => {
         lines!(
             ["mov rdx, ", $b]
-            ["xor {zero:e}, {zero:e}"]
+            ["xor {b:e}, {b:e}"]
             ["mulx ", $b, ", {lo}, [{a}]"]      ["adcx ", $t0, ", {lo}"] ["adox ", $t1, ", ", $b]
             ["mulx ", $b, ", {lo}, [{a} + 8]"]  ["adcx ", $t1, ", {lo}"] ["adox ", $t2, ", ", $b]
             ["mulx ", $b, ", {lo}, [{a} + 16]"] ["adcx ", $t2, ", {lo}"] ["adox ", $t3, ", ", $b]
-            ["mulx ", $b, ", {lo}, [{a} + 24]"] ["adcx ", $t3, ", {lo}"] ["adox ", $b, ", {zero}"]
-            ["adcx ", $b, ", {zero}"]
+            ["mulx ", $b, ", {lo}, [{a} + 24]"] ["adcx ", $t3, ", {lo}"] ["adox ", $b, ", {b}"]
+            ["adcx ", $b, ", {b}"]
         )
     };
 }
@@ -35,12 +35,9 @@ macro_rules! add_row {
 macro_rules! reduce_step {
     ($q:literal, $t1:literal, $t2:literal, $t3:literal) => {
         lines!(
-            ["mov edx, 0xffffffff"]
-            ["mulx {a}, {lo}, ", $q]
-            ["inc rdx"]
-            ["sub ", $t1, ", {lo}"] ["sbb ", $t2, ", {a}"]
-            ["mulx {a}, {lo}, ", $q]
-            ["sbb ", $t3, ", {lo}"] ["sbb ", $q, ", {a}"]
+            ["mov {lo}, ", $q] ["shl {lo}, 32"] ["mov {a}, ", $q] ["shr {a}, 32"]
+            ["mov rdx, {lo}"] ["mov {b}, {a}"] ["sub rdx, ", $q] ["sbb {b}, 0"]
+            ["sub ", $t1, ", rdx"] ["sbb ", $t2, ", {b}"] ["sbb ", $t3, ", {lo}"] ["sbb ", $q, ", {a}"]
         )
     };
 }
@@ -91,7 +88,7 @@ impl Arithmetic for Adx {
                 add_row!("{t2}", "{t3}", "{t4}", "{t5}", "{t6}"),
                 add_row!("{t3}", "{t4}", "{t5}", "{t6}", "{t7}"),
                 reduce!(),
-                a = inout(reg) a => _, lo = out(reg) _, zero = out(reg) _, out("rdx") _,
+                a = inout(reg) a => _, lo = out(reg) _, b = out(reg) _, out("rdx") _,
                 t0 = out(reg) _, t1 = out(reg) _, t2 = out(reg) _, t3 = out(reg) _,
                 t4 = inout(reg) t4, t5 = inout(reg) t5, t6 = inout(reg) t6, t7 = inout(reg) t7,
                 options(readonly, nostack),
@@ -107,16 +104,16 @@ impl Arithmetic for Adx {
         // SAFETY: `self` proves the instructions, and no memory is touched.
         unsafe {
             asm!(
-                // The six cross products, into t1..t6. The limbs are in rdx, `a`, `a2` and t7.
+                // The six cross products, into t1..t6. The limbs are in rdx, `a`, `b` and t7.
                 "mulx {t2}, {t1}, {a}",
-                "mulx {t3}, {lo}, {a2}", "add {t2}, {lo}",
+                "mulx {t3}, {lo}, {b}", "add {t2}, {lo}",
                 "mulx {t4}, {lo}, {t7}", "adc {t3}, {lo}",
                 "mov {t0}, rdx", "mov rdx, {t7}",
                 "mulx {t5}, {lo}, {a}", "adc {t4}, {lo}",
-                "mulx {t6}, {lo}, {a2}", "adc {t5}, {lo}",
+                "mulx {t6}, {lo}, {b}", "adc {t5}, {lo}",
                 "adc {t6}, 0",
                 "mov rdx, {a}",
-                "mulx rdx, {lo}, {a2}",
+                "mulx rdx, {lo}, {b}",
                 "add {t3}, {lo}", "adc {t4}, rdx", "adc {t5}, 0", "adc {t6}, 0",
                 // One chain doubles them while the other adds the squares.
                 "xor {lo:e}, {lo:e}",
@@ -125,14 +122,14 @@ impl Arithmetic for Adx {
                 "mov rdx, {a}", "mulx rdx, {a}, rdx",
                 "adcx {t2}, {t2}", "adox {t2}, {a}",
                 "adcx {t3}, {t3}", "adox {t3}, rdx",
-                "mov rdx, {a2}", "mulx rdx, {a}, rdx",
+                "mov rdx, {b}", "mulx rdx, {a}, rdx",
                 "adcx {t4}, {t4}", "adox {t4}, {a}",
                 "adcx {t5}, {t5}", "adox {t5}, rdx",
                 "mov rdx, {t7}", "mulx {t7}, {a}, rdx",
                 "adcx {t6}, {t6}", "adox {t6}, {a}",
                 "adcx {t7}, {lo}", "adox {t7}, {lo}",
                 reduce!(),
-                inout("rdx") a0 => _, a = inout(reg) a1 => _, a2 = inout(reg) a2 => _, lo = out(reg) _,
+                inout("rdx") a0 => _, a = inout(reg) a1 => _, b = inout(reg) a2 => _, lo = out(reg) _,
                 t0 = out(reg) _, t1 = out(reg) _, t2 = out(reg) _, t3 = out(reg) _,
                 t4 = out(reg) t4, t5 = out(reg) t5, t6 = out(reg) t6, t7 = inout(reg) t7,
                 options(nomem, nostack),
@@ -183,7 +180,22 @@ impl Arithmetic for Adx {
 
     #[inline(always)]
     fn half(self, a: &Fe) -> Fe {
-        crate::sm2::curve::Portable.half(a)
+        let [mut t0, mut t1, mut t2, mut t3] = a.0;
+        // SAFETY: `self` proves the instructions, and no memory is touched.
+        unsafe {
+            asm!(
+                // An odd value first gains p: it loses 2²⁵⁶ - p and gains 2²⁵⁶, less the borrow.
+                "mov {odd:e}, {t0:e}", "and {odd:e}, 1",
+                "mov {high}, {odd}", "shl {high}, 32",
+                "mov {low}, {high}", "sub {low}, {odd}",
+                "sub {t0}, {odd}", "sbb {t1}, {low}", "sbb {t2}, 0", "sbb {t3}, {high}", "sbb {odd}, 0",
+                "shrd {t0}, {t1}, 1", "shrd {t1}, {t2}, 1", "shrd {t2}, {t3}, 1", "shrd {t3}, {odd}, 1",
+                t0 = inout(reg) t0, t1 = inout(reg) t1, t2 = inout(reg) t2, t3 = inout(reg) t3,
+                odd = out(reg) _, low = out(reg) _, high = out(reg) _,
+                options(nomem, nostack),
+            );
+        }
+        Fe([t0, t1, t2, t3])
     }
 }
 
@@ -194,6 +206,32 @@ impl Words for Adx {
     fn scan(self, row: &[Affine], index: u32) -> Affine {
         // SAFETY: `self` proves AVX2.
         unsafe { scan(row, index) }
+    }
+
+    #[inline(always)]
+    fn division_steps(self, zeta: &mut i64, mut f: i64, mut g: i64) -> [i64; 2] {
+        // SAFETY: base instructions, and no memory is touched.
+        unsafe {
+            asm!(
+                ".rept {steps}",
+                "mov {positive}, {zeta}", "shr {positive}, 63",
+                "mov {turned}, {zeta}", "not {turned}",
+                "mov {difference}, {g}", "sub {difference}, {f}",
+                "lea {sum}, [{g} + {f}]",
+                "mov {old}, {g}",
+                "test {old}, 1", "cmovnz {g}, {sum}",
+                "test {old}, {positive}",
+                "cmovnz {g}, {difference}", "cmovnz {zeta}, {turned}", "cmovnz {f}, {old}",
+                "sar {g}, 1", "dec {zeta}",
+                ".endr",
+                steps = const PACKED_STEPS,
+                zeta = inout(reg) *zeta, f = inout(reg) f, g = inout(reg) g,
+                positive = out(reg) _, turned = out(reg) _, difference = out(reg) _,
+                sum = out(reg) _, old = out(reg) _,
+                options(nomem, nostack),
+            );
+        }
+        [f, g]
     }
 }
 

@@ -46,7 +46,7 @@ pub(super) fn multiply_vartime<const LEN: usize>(
 ) -> Jacobian {
     let [product] = sum(f, table, |row, position, width| {
         let digit = k.digit(position, width);
-        row[digit.index as usize].negate_if(digit.negative)
+        row[digit.index as usize].negate_if(f, digit.negative)
     });
     product
 }

@@ -69,7 +69,7 @@ impl Fe {
 
 /// Arithmetic for any processor.
 #[derive(Clone, Copy)]
-pub(crate) struct Portable;
+pub(super) struct Portable;
 
 impl Arithmetic for Portable {
     type Element = Fe;

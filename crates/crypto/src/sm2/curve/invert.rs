@@ -4,8 +4,8 @@
 //! (1 + δ, f, (g + (g mod 2)·f)/2). From δ = 1/2, 590 steps take any 256-bit g to zero, and f to ±gcd.
 //! The low bits alone decide the steps, so sixty run on one word and are then applied as a matrix.
 
+use super::lanes::{Words, on_words};
 use super::limbs::{self, Limbs};
-use crate::backend::curve::opaque;
 use std::array::from_fn;
 
 /// An odd modulus within 2²²⁵ below 2²⁵⁶.
@@ -30,22 +30,21 @@ impl Modulus {
 
 /// `numerator / denominator` modulo a prime m, or zero if the denominator is. Both must be below m.
 pub(super) fn divide(numerator: &Limbs, denominator: &Limbs, m: &Modulus) -> Limbs {
+    on_words!(words => divide_on(words, numerator, denominator, m))
+}
+
+fn divide_on(words: impl Words, numerator: &Limbs, denominator: &Limbs, m: &Modulus) -> Limbs {
     // Throughout, d·denominator = f·numerator and e·denominator = g·numerator, modulo m.
     let (mut f, mut g) = (m.signed, split(denominator));
     let (mut d, mut e) = ([0; 5], split(numerator));
     let mut zeta = -1;
     for _ in 0..ROUNDS {
-        let matrix = sixty_steps(&mut zeta, f[0], g[0]);
-        [f, g] = matrix.map(|[u, v]| shifted_sum([(u, &f), (v, &g)]));
-        // Adding under 2⁶⁰ times m makes each sum divisible. A round so adds at most m to |d| and |e|.
-        [d, e] = matrix.map(|[u, v]| {
-            let low = u.wrapping_mul(d[0]).wrapping_add(v.wrapping_mul(e[0]));
-            let q = low.wrapping_mul(m.negated_inverse as i64) & LIMB;
-            shifted_sum([(u, &d), (v, &e), (q, &m.signed)])
-        });
+        let [[u, v], [q, r]] = sixty_steps(words, &mut zeta, f[0], g[0]);
+        (f, g) = (shifted_sum([(u, &f), (v, &g)]), shifted_sum([(q, &f), (r, &g)]));
+        (d, e) = (shifted_sum_mod(u, &d, v, &e, m), shifted_sum_mod(q, &d, r, &e, m));
     }
     // f is ±1 and |d| <= 11m. So f·d + 16m is in 0..2²⁶¹, and less its top bits times m it is below 2m.
-    let sign = opaque((f[4] >> 63) as u64) as i64 | 1;
+    let sign = limbs::mask(f[4] < 0) as i64 | 1;
     let positive = sum(sign, &d, 16, &m.signed);
     let small = sum(1, &positive, (positive[4] >> 16).wrapping_neg(), &m.signed);
     let joined = from_fn(|i| (small[i] >> (4 * i) | small[i + 1] << (60 - 4 * i)) as u64);
@@ -58,37 +57,52 @@ type Signed = [i64; 5];
 /// After k steps, (f, g)·2ᵏ is this matrix times the (f, g) before. In a row, |u| + |v| <= 2ᵏ.
 type Matrix = [[i64; 2]; 2];
 
-/// `zeta` is -(δ + 1/2), so that its sign bit says whether δ > 0.
 #[inline(always)]
-fn sixty_steps(zeta: &mut i64, mut f: i64, mut g: i64) -> Matrix {
-    let dot = |[u, v]: [i64; 2], a: i64, b: i64| u.wrapping_mul(a).wrapping_add(v.wrapping_mul(b));
-    let mut total = [[1, 0], [0, 1]];
-    for _ in 0..4 {
-        let matrix = fifteen_steps(zeta, f, g);
-        [f, g] = matrix.map(|row| dot(row, f, g) >> 15);
-        total = matrix.map(|row| from_fn(|column| dot(row, total[0][column], total[1][column])));
+fn sixty_steps(words: impl Words, zeta: &mut i64, mut f: i64, mut g: i64) -> Matrix {
+    let [mut top, mut bottom] = [[1, 0], [0, 1]];
+    for _ in 0..60 / PACKED_STEPS {
+        // Each of f and g is packed with its row of the matrix, as `low bits + u·2²⁰ + v·2⁴⁰`, so that
+        // one addition updates all three. Each field stays within ±2¹⁶.
+        let one = 1 << PACKED_STEPS;
+        let packed =
+            words.division_steps(zeta, f & (one - 1) | one << 20, g & (one - 1) | one << 40);
+        let [upper, lower] = [unpack(packed[0]), unpack(packed[1])];
+        (f, g) = (dot(upper, f, g) >> PACKED_STEPS, dot(lower, f, g) >> PACKED_STEPS);
+        let times_total = |row| [dot(row, top[0], bottom[0]), dot(row, top[1], bottom[1])];
+        (top, bottom) = (times_total(upper), times_total(lower));
     }
-    total
+    [top, bottom]
 }
 
-/// Packs each of f and g with its row of the matrix, as `low bits + u·2²⁰ + v·2⁴⁰`, so that one
-/// addition updates all three. Each field stays within ±2¹⁶.
+/// Takes [`PACKED_STEPS`] steps. `zeta` is -(δ + 1/2), so that its sign bit says whether δ > 0.
 #[inline(always)]
-fn fifteen_steps(zeta: &mut i64, f: i64, g: i64) -> Matrix {
-    let hide = |mask: i64| opaque(mask as u64) as i64;
-    let (mut f, mut g) = (f & 0x7fff | 1 << (20 + 15), g & 0x7fff | 1 << (40 + 15));
-    let mut odd = hide(g << 63 >> 63);
-    for _ in 0..15 {
-        let positive = hide(*zeta >> 63);
+pub(super) fn division_steps(zeta: &mut i64, mut f: i64, mut g: i64) -> [i64; 2] {
+    for _ in 0..PACKED_STEPS {
+        let (positive, odd) = (limbs::mask(*zeta < 0) as i64, limbs::mask(g & 1 == 1) as i64);
         let twice_g = g.wrapping_add((f ^ positive).wrapping_sub(positive) & odd);
-        let swap = positive & odd;
-        f ^= (f ^ g) & swap;
-        *zeta = (*zeta ^ swap).wrapping_sub(1);
-        (g, odd) = (twice_g >> 1, hide(twice_g << 62 >> 63));
+        f ^= (f ^ g) & positive & odd;
+        *zeta = (*zeta ^ positive & odd).wrapping_sub(1);
+        g = twice_g >> 1;
     }
-    [f, g].map(|packed| {
-        [packed.wrapping_add(1 << 19) << 24 >> 44, packed.wrapping_add(1 << 39) >> 40]
-    })
+    [f, g]
+}
+
+#[inline(always)]
+fn unpack(packed: i64) -> [i64; 2] {
+    [packed.wrapping_add(1 << 19) << 24 >> 44, packed.wrapping_add(1 << 39) >> 40]
+}
+
+#[inline(always)]
+fn dot([u, v]: [i64; 2], a: i64, b: i64) -> i64 {
+    u.wrapping_mul(a).wrapping_add(v.wrapping_mul(b))
+}
+
+/// `(u·a + v·b) / 2⁶⁰` modulo m. Adding under 2⁶⁰ times m makes the sum divisible, so the result
+/// is at most m larger in size than the larger of a and b.
+#[inline(always)]
+fn shifted_sum_mod(u: i64, a: &Signed, v: i64, b: &Signed, m: &Modulus) -> Signed {
+    let multiple = dot([u, v], a[0], b[0]).wrapping_mul(m.negated_inverse as i64) & LIMB;
+    shifted_sum([(u, a), (v, b), (multiple, &m.signed)])
 }
 
 /// The sum of the products, divided by 2⁶⁰, which must divide it.
@@ -130,5 +144,7 @@ const fn split(&[a, b, c, d]: &Limbs) -> Signed {
     ]
 }
 
+/// How many steps run on packed words at a time.
+pub(crate) const PACKED_STEPS: usize = 15;
 const LIMB: i64 = (1 << 60) - 1;
 const ROUNDS: usize = 590_usize.div_ceil(60);

@@ -4,9 +4,9 @@
 //! over one is `#[inline(always)]`: left out of line, it would be built without the vector features.
 
 use super::field::Fe;
-use super::limbs;
 use super::point::Affine;
 use super::recode::Digit;
+use super::{invert, limbs};
 
 /// The field's operations, on one element or on several side by side.
 pub(crate) trait Arithmetic: Copy {
@@ -52,6 +52,12 @@ pub(crate) trait Words: Arithmetic<Element = Fe> {
         }
         found
     }
+
+    /// See [`invert::division_steps`].
+    #[inline(always)]
+    fn division_steps(self, zeta: &mut i64, f: i64, g: i64) -> [i64; 2] {
+        invert::division_steps(zeta, f, g)
+    }
 }
 
 impl<F: Words> Lanes<1> for F {
@@ -69,7 +75,7 @@ impl<F: Words> Lanes<1> for F {
 
     #[inline(always)]
     fn select(self, row: &[Affine], [digit]: &[Digit; 1]) -> Affine {
-        self.scan(row, digit.index).negate_if(digit.negative)
+        self.scan(row, digit.index).negate_if(self, digit.negative)
     }
 
     #[inline(always)]
@@ -86,7 +92,7 @@ macro_rules! on_words {
             if let Some($f) = $crate::backend::curve::Adx::detect() {
                 break 'chosen $body;
             }
-            let $f = $crate::sm2::curve::Portable;
+            let $f = $crate::sm2::curve::field::Portable;
             break 'chosen $body;
         }
     };

@@ -14,7 +14,8 @@ mod row;
 mod scalar;
 mod vartime;
 
-pub(crate) use field::{Fe, Portable};
+pub(crate) use field::Fe;
+pub(crate) use invert::PACKED_STEPS;
 pub(crate) use lanes::{Arithmetic, Words};
 pub(crate) use multiply::{
     Table, back_end, mul, mul_base, mul_base_each, mul_base_vartime, mul_each, mul_vartime,

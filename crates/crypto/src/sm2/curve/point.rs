@@ -1,7 +1,7 @@
 //! Points, their encodings and their conversions.
 
-use super::field::{Fastest, Fe, P};
-use super::lanes::{Arithmetic, Lanes};
+use super::field::{Fastest, Fe, Portable};
+use super::lanes::{Arithmetic, Lanes, Words};
 use super::limbs;
 use super::scalar::{N, Scalar};
 use zeroize::{DefaultIsZeroes, Zeroizing};
@@ -37,7 +37,7 @@ impl Affine {
     pub(crate) fn decompress_vartime(x: &[u8; 32], y_is_odd: bool) -> Option<Self> {
         let x = Fe::from_limbs(&limbs::from_bytes(x))?;
         let y = y_squared(&x)?.sqrt_vartime()?;
-        Some(Self { x, y }.negate_if((y.to_limbs()[0] & 1 == 1) != y_is_odd))
+        Some(Self { x, y }.negate_if(Portable, (y.to_limbs()[0] & 1 == 1) != y_is_odd))
     }
 
     /// `x || y`.
@@ -48,11 +48,10 @@ impl Affine {
         bytes
     }
 
-    /// The group's order is odd, so y is never zero and p - y is reduced.
     #[inline(always)]
-    pub(super) fn negate_if(&self, negate: bool) -> Self {
-        let negated = limbs::sub(&P, &self.y.0).0;
-        Self { x: self.x, y: Fe(limbs::select(limbs::mask(negate), &negated, &self.y.0)) }
+    pub(super) fn negate_if(&self, f: impl Words, negate: bool) -> Self {
+        let negated = f.sub(&Fe::ZERO, &self.y);
+        Self { x: self.x, y: Fe(limbs::select(limbs::mask(negate), &negated.0, &self.y.0)) }
     }
 }
 

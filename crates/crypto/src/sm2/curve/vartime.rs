@@ -32,7 +32,7 @@ impl Jacobian {
 /// argument in `ladder.rs`.
 pub(super) fn multiply_vartime(f: impl Words, point: &Affine, k: &Scalar) -> Jacobian {
     let row = Row::<8>::new(f, point);
-    let term = |digit: Digit| row.0[digit.index as usize].negate_if(digit.negative);
+    let term = |digit: Digit| row.0[digit.index as usize].negate_if(f, digit.negative);
     let (digits, count) = non_adjacent_form(k);
     let Some((&(mut position, top), rest)) = digits[..count].split_last() else {
         return Jacobian::default();
