@@ -3,21 +3,26 @@
 //! Under Valgrind a secret is undefined memory, so a branch or an address that depends on it is
 //! reported. The marks cost a few instructions and are always built: the code checked is the code shipped.
 
-use crate::backend::curve::valgrind::{Mark, mark};
+use crate::backend::curve::valgrind::{Request, request};
 
 /// Makes a value secret, and with it all that is computed from it.
 pub fn conceal<T: ?Sized>(value: &mut T) {
-    mark(value, Mark::Undefined);
+    request(Request::MakeUndefined, value);
 }
 
 /// Declares that a value computed from secrets is public: a verdict, a public key, a signature.
 #[inline(always)]
 pub fn reveal<T>(mut value: T) -> T {
-    mark(&mut value, Mark::Defined);
+    request(Request::MakeDefined, &mut value);
     value
 }
 
 /// As [`reveal`], in place.
 pub fn reveal_bytes(bytes: &mut [u8]) {
-    mark(bytes, Mark::Defined);
+    request(Request::MakeDefined, bytes);
+}
+
+/// How many uses of a secret Valgrind has reported so far.
+pub fn reports() -> usize {
+    request(Request::CountErrors, &mut ())
 }

@@ -1,10 +1,12 @@
 //! Many independent operations at once, with one result for each job, in order.
 //!
-//! A batch shares its inversions. A job that fails does not disturb the others.
+//! A batch shares its inversions, and runs eight jobs at a time on processors with AVX-512 IFMA.
+//! A job that fails does not disturb the others.
 
 use super::curve::{self, Jacobian, Scalar};
 use super::encrypt::{open_copy, seal, with_header};
 use super::nonce::{Nonces, Purpose, random_seed};
+use super::scrub::scrubbed_batch;
 use super::sign::Claim;
 use super::{Error, Header, PublicKey, SecretKey, Signature};
 use rand_core::CryptoRng;
@@ -12,9 +14,15 @@ use zeroize::Zeroizing;
 
 /// As [`SecretKey::generate`].
 pub fn generate(count: usize, rng: &mut (impl CryptoRng + ?Sized)) -> Vec<SecretKey> {
-    let scalars: Vec<_> = (0..count).map(|_| SecretKey::random_scalar(rng)).collect();
-    let points = Jacobian::to_affine_each(&curve::mul_base_each(&Vec::from_iter(&scalars)));
-    scalars.iter().zip(points.iter()).map(|(d, point)| SecretKey::from_parts(d, *point)).collect()
+    scrubbed_batch(|| {
+        let scalars: Vec<_> = (0..count).map(|_| SecretKey::random_scalar(rng)).collect();
+        let points = Jacobian::to_affine_each(&curve::mul_base_each(&Vec::from_iter(&scalars)));
+        scalars
+            .iter()
+            .zip(points.iter())
+            .map(|(d, point)| SecretKey::from_parts(d, *point))
+            .collect()
+    })
 }
 
 /// As [`SecretKey::sign`]. A job is a key, an id and a message.
@@ -22,17 +30,19 @@ pub fn sign(
     jobs: &[(&SecretKey, &[u8], &[u8])],
     rng: &mut (impl CryptoRng + ?Sized),
 ) -> Vec<Result<Signature, Error>> {
-    let seed = random_seed(rng);
-    let started = Vec::from_iter(jobs.iter().map(|&(key, id, message)| {
-        let digest = key.public_key().digest(id, message)?;
-        Ok((key, digest, Nonces::new(Purpose::Signature, key, &digest, &seed).next()))
-    }));
-    let nonces: Vec<_> = started.iter().flatten().map(|(_, _, k)| k).collect();
-    let points = Jacobian::to_affine_each(&curve::mul_base_each(&nonces));
-    finish(&started, |i, (key, digest, k)| {
-        Ok(key
-            .finish_signature(digest, k, &points[i])
-            .unwrap_or_else(|| key.sign_seeded(digest, &seed)))
+    scrubbed_batch(|| {
+        let seed = random_seed(rng);
+        let started = Vec::from_iter(jobs.iter().map(|&(key, id, message)| {
+            let digest = key.public_key().digest(id, message)?;
+            Ok((key, digest, Nonces::new(Purpose::Signature, key, &digest, &seed).next()))
+        }));
+        let nonces: Vec<_> = started.iter().flatten().map(|(_, _, k)| k).collect();
+        let points = Jacobian::to_affine_each(&curve::mul_base_each(&nonces));
+        finish(&started, |i, (key, digest, k)| {
+            Ok(key
+                .finish_signature(digest, k, &points[i])
+                .unwrap_or_else(|| key.sign_seeded(digest, &seed)))
+        })
     })
 }
 
@@ -44,14 +54,20 @@ pub fn verify(jobs: &[Signed]) -> Vec<Result<(), Error>> {
     let started = Vec::from_iter(jobs.iter().map(|&(key, id, message, signature)| {
         Ok((key, Claim::new(&key.digest(id, message)?, signature)?))
     }));
-    finish(&started, |_, (key, claim)| claim.check_with(|t| curve::mul_vartime(key.point(), t)))
+    let (s, t): (Vec<_>, Vec<_>) =
+        started.iter().flatten().map(|(key, claim)| (&claim.s, (key.point(), &claim.t))).unzip();
+    let (s_g, t_p) = (curve::mul_base_each_vartime(&s), curve::mul_each_vartime(&t));
+    finish(&started, |i, (_, claim)| claim.check(&s_g[i], &t_p[i]))
 }
 
 /// As [`SecretKey::diffie_hellman`].
 pub fn diffie_hellman(jobs: &[(&SecretKey, &PublicKey)]) -> Vec<Zeroizing<[u8; 32]>> {
-    let products: Vec<_> = jobs.iter().map(|(key, peer)| (peer.point(), key.scalar())).collect();
-    let shared = Jacobian::to_affine_each(&curve::mul_each(&products));
-    shared.iter().map(|point| Zeroizing::new(point.x.to_bytes())).collect()
+    scrubbed_batch(|| {
+        let products: Vec<_> =
+            jobs.iter().map(|(key, peer)| (peer.point(), key.scalar())).collect();
+        let shared = Jacobian::to_affine_each(&curve::mul_each(&products));
+        shared.iter().map(|point| Zeroizing::new(point.x.to_bytes())).collect()
+    })
 }
 
 /// As [`PublicKey::encrypt`], with a fresh k for each job.
@@ -59,30 +75,36 @@ pub fn encrypt(
     jobs: &[(&PublicKey, &[u8])],
     rng: &mut (impl CryptoRng + ?Sized),
 ) -> Vec<Result<Vec<u8>, Error>> {
-    let nonces: Vec<_> = jobs.iter().map(|_| Scalar::random(rng)).collect();
-    let products: Vec<_> = jobs.iter().zip(&nonces).map(|((key, _), k)| (key.point(), k)).collect();
-    let (c1, shared) = (curve::mul_base_each(&Vec::from_iter(&nonces)), curve::mul_each(&products));
-    let points = Jacobian::to_affine_each(&Zeroizing::new([c1.as_slice(), &shared].concat()));
-    let (c1, shared) = points.split_at(jobs.len());
-    Vec::from_iter(jobs.iter().enumerate().map(|(i, (key, plaintext))| {
-        with_header(plaintext, |data| match seal(&c1[i], &shared[i], data)? {
-            Some(header) => Ok(header),
-            None => key.encrypt_in_place(data, rng),
-        })
-    }))
+    scrubbed_batch(|| {
+        let nonces: Vec<_> = jobs.iter().map(|_| Scalar::random(rng)).collect();
+        let products: Vec<_> =
+            jobs.iter().zip(&nonces).map(|((key, _), k)| (key.point(), k)).collect();
+        let (c1, shared) =
+            (curve::mul_base_each(&Vec::from_iter(&nonces)), curve::mul_each(&products));
+        let points = Jacobian::to_affine_each(&Zeroizing::new([c1.as_slice(), &shared].concat()));
+        let (c1, shared) = points.split_at(jobs.len());
+        Vec::from_iter(jobs.iter().enumerate().map(|(i, (key, plaintext))| {
+            with_header(plaintext, |data| match seal(&c1[i], &shared[i], data)? {
+                Some(header) => Ok(header),
+                None => key.encrypt_in_place(data, rng),
+            })
+        }))
+    })
 }
 
 /// As [`SecretKey::decrypt`].
 pub fn decrypt(jobs: &[(&SecretKey, &[u8])]) -> Vec<Result<Zeroizing<Vec<u8>>, Error>> {
-    let started: Vec<_> =
-        jobs.iter().map(|&(key, ciphertext)| Ok((key, Header::split(ciphertext)?))).collect();
-    let products: Vec<_> = started
-        .iter()
-        .flatten()
-        .map(|(key, (header, _))| (header.c1.point(), key.scalar()))
-        .collect();
-    let shared = Jacobian::to_affine_each(&curve::mul_each(&products));
-    finish(&started, |i, (_, (header, c2))| open_copy(&shared[i], header, c2))
+    scrubbed_batch(|| {
+        let started: Vec<_> =
+            jobs.iter().map(|&(key, ciphertext)| Ok((key, Header::split(ciphertext)?))).collect();
+        let products: Vec<_> = started
+            .iter()
+            .flatten()
+            .map(|(key, (header, _))| (header.c1.point(), key.scalar()))
+            .collect();
+        let shared = Jacobian::to_affine_each(&curve::mul_each(&products));
+        finish(&started, |i, (_, (header, c2))| open_copy(&shared[i], header, c2))
+    })
 }
 
 /// Completes the jobs that started well, numbering only those, and keeps the others' errors in place.

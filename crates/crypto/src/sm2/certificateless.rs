@@ -5,6 +5,7 @@
 
 use super::curve::{self, Jacobian, Scalar};
 use super::nonce::{Nonces, Purpose, random_seed};
+use super::scrub::scrubbed;
 use super::{Error, PublicKey, SecretKey};
 use crate::sm3::Sm3;
 use rand_core::CryptoRng;
@@ -21,8 +22,10 @@ pub struct PartialKey {
 impl PartialKey {
     /// `t` is 32 big-endian bytes, below n.
     pub fn from_parts(w: PublicKey, t: &[u8]) -> Result<Self, Error> {
-        let t = t.try_into().ok().and_then(Scalar::canonical).ok_or(Error::BadPartialKey)?;
-        Ok(Self { w, t: Box::new(t) })
+        scrubbed(|| {
+            let t = t.try_into().ok().and_then(Scalar::canonical).ok_or(Error::BadPartialKey)?;
+            Ok(Self { w, t: Box::new(t) })
+        })
     }
 
     /// The point that the user publishes beside their id.
@@ -53,10 +56,12 @@ pub fn issue(
     user_point: &PublicKey,
     rng: &mut (impl CryptoRng + ?Sized),
 ) -> Result<PartialKey, Error> {
-    let identity = master.public_key().identity_hash(id)?;
-    let request = Sm3::new().chain(identity).chain(user_point.to_bytes()).finalize();
-    let w = Nonces::new(Purpose::PartialKey, master, &request, &random_seed(rng)).next();
-    issue_with(master, id, user_point, &w)
+    scrubbed(|| {
+        let identity = master.public_key().identity_hash(id)?;
+        let request = Sm3::new().chain(identity).chain(user_point.to_bytes()).finalize();
+        let w = Nonces::new(Purpose::PartialKey, master, &request, &random_seed(rng)).next();
+        issue_with(master, id, user_point, &w)
+    })
 }
 
 /// The user's step. Fails unless the result is the secret key of [`public_key`].
@@ -66,9 +71,11 @@ pub fn complete(
     id: &[u8],
     master_public: &PublicKey,
 ) -> Result<SecretKey, Error> {
-    let expected = public_key(master_public, id, &partial.w)?;
-    let key = SecretKey::from_scalar(&(user_half.scalar() + &partial.t));
-    key.filter(|key| *key.public_key() == expected).ok_or(Error::BadPartialKey)
+    scrubbed(|| {
+        let expected = public_key(master_public, id, &partial.w)?;
+        let key = SecretKey::from_scalar(&(user_half.scalar() + &partial.t));
+        key.filter(|key| *key.public_key() == expected).ok_or(Error::BadPartialKey)
+    })
 }
 
 /// The public key of whoever was issued `w` under this id: `W + [λ]P`.

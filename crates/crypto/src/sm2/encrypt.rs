@@ -1,6 +1,7 @@
 //! Public-key encryption (GB/T 32918.4), laid out as `C1 || C3 || C2`.
 
 use super::curve::{self, Affine, Jacobian, Scalar};
+use super::scrub::scrubbed;
 use super::{Error, PublicKey, SecretKey};
 use crate::sm3::Mask;
 use crate::taint::reveal;
@@ -60,13 +61,15 @@ impl PublicKey {
 impl SecretKey {
     /// Decrypts `04 || x || y || C3 || C2`.
     pub fn decrypt(&self, ciphertext: &[u8]) -> Result<Zeroizing<Vec<u8>>, Error> {
-        let (header, c2) = Header::split(ciphertext)?;
-        open_copy(&self.shared_point(&header.c1), &header, c2)
+        scrubbed(|| {
+            let (header, c2) = Header::split(ciphertext)?;
+            open_copy(&self.shared_point(&header.c1), &header, c2)
+        })
     }
 
     /// Turns C2 into the message. On an error `data` is wiped.
     pub fn decrypt_in_place(&self, header: &Header, data: &mut [u8]) -> Result<(), Error> {
-        open(&self.shared_point(&header.c1), header, data)
+        scrubbed(|| open(&self.shared_point(&header.c1), header, data))
     }
 }
 
@@ -76,13 +79,23 @@ pub(super) fn encrypt_with(
     data: &mut [u8],
     rng: &mut (impl CryptoRng + ?Sized),
 ) -> Result<Header, Error> {
-    loop {
-        let k = Scalar::random(rng);
-        let points = Jacobian::to_affine_each(&[curve::mul_base(&k), mul_key(&k)]);
-        if let Some(header) = seal(&points[0], &points[1], data)? {
-            return Ok(header);
+    scrubbed(|| {
+        loop {
+            let points = one_time_points(&Scalar::random(rng), &mul_key);
+            if let Some(header) = seal(&points[0], &points[1], data)? {
+                return Ok(header);
+            }
         }
-    }
+    })
+}
+
+/// C1 and the shared point, for one inversion.
+pub(super) fn one_time_points(
+    k: &Scalar,
+    mul_key: impl Fn(&Scalar) -> Jacobian,
+) -> Zeroizing<[Affine; 2]> {
+    let points = Jacobian::to_affine_each(&[curve::mul_base(k), mul_key(k)]);
+    Zeroizing::new([points[0], points[1]])
 }
 
 /// Runs an in-place encryption on a copy of the plaintext, and puts its header in front.

@@ -38,6 +38,14 @@ pub enum Error {
     /// A ciphertext was changed, or is for another key.
     #[error("the SM2 ciphertext was changed, or is for another key")]
     BadCiphertext,
+    /// A stream went on after a first piece of under 32 bytes.
+    #[error("the first piece of a stream must be the whole message, or at least 32 bytes")]
+    ShortFirstPiece,
+    /// The other end of a key exchange did not arrive at the same secret.
+    #[error(
+        "the key exchange was not confirmed: the keys, ids or messages differ between its ends"
+    )]
+    BadConfirmation,
     /// A partial key is malformed, or was not issued by this authority for this id and user.
     #[error("the partial key was not issued by this authority for this id and user")]
     BadPartialKey,

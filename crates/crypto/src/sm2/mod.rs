@@ -14,24 +14,41 @@
 //! # Ok::<(), chisu_crypto::sm2::Error>(())
 //! ```
 
+/// Implements `Debug` as the type's name alone.
+macro_rules! opaque_debug {
+    ($($name:ident),+) => {$(
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )+};
+}
+
 pub mod batch;
 pub mod certificateless;
 pub(crate) mod curve;
 mod encrypt;
 mod error;
+pub mod exchange;
 mod nonce;
 mod prepared;
 mod public_key;
+mod scrub;
 mod secret_key;
 mod sign;
 mod signature;
+pub mod stream;
+#[cfg(test)]
+mod tests;
+mod traits;
 
+pub use self::signature::Signature;
 pub use encrypt::Header;
 pub use error::Error;
 pub use prepared::PreparedKey;
 pub use public_key::PublicKey;
 pub use secret_key::SecretKey;
-pub use signature::Signature;
 
 /// The signer's id for those who have agreed on no other (GB/T 35276).
 pub const DEFAULT_ID: &[u8] = b"1234567812345678";

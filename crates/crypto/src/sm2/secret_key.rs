@@ -1,6 +1,7 @@
 //! Secret keys, and Diffie-Hellman.
 
 use super::curve::{self, Affine, Scalar};
+use super::scrub::scrubbed;
 use super::{Error, PublicKey};
 use rand_core::CryptoRng;
 use std::fmt;
@@ -24,13 +25,15 @@ struct Secrets {
 impl SecretKey {
     /// A uniformly random key.
     pub fn generate(rng: &mut (impl CryptoRng + ?Sized)) -> Self {
-        Self::derive(&Self::random_scalar(rng))
+        scrubbed(|| Self::derive(&Self::random_scalar(rng)))
     }
 
     /// Reads 32 big-endian bytes, in the range 1 to n - 2.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let d = bytes.try_into().ok().and_then(Scalar::canonical);
-        d.and_then(|d| Self::from_scalar(&d)).ok_or(Error::InvalidSecretKey)
+        scrubbed(|| {
+            let d = bytes.try_into().ok().and_then(Scalar::canonical);
+            d.and_then(|d| Self::from_scalar(&d)).ok_or(Error::InvalidSecretKey)
+        })
     }
 
     /// The key as 32 big-endian bytes.
@@ -45,7 +48,7 @@ impl SecretKey {
 
     /// The x coordinate of the shared point. Pass it through a key derivation function before use.
     pub fn diffie_hellman(&self, peer: &PublicKey) -> Zeroizing<[u8; 32]> {
-        Zeroizing::new(self.shared_point(peer).x.to_bytes())
+        scrubbed(|| Zeroizing::new(self.shared_point(peer).x.to_bytes()))
     }
 
     /// Never infinity: the group's order is prime.

@@ -2,6 +2,7 @@
 
 use super::curve::{self, Affine, Jacobian, Scalar};
 use super::nonce::{Nonces, Purpose, random_seed};
+use super::scrub::scrubbed;
 use super::{Error, PublicKey, SecretKey, Signature};
 use crate::sm3::Sm3;
 use rand_core::CryptoRng;
@@ -26,15 +27,17 @@ impl SecretKey {
     }
 
     pub(super) fn sign_seeded(&self, digest: &[u8; 32], seed: &[u8; 32]) -> Signature {
-        let mut nonces = Nonces::new(Purpose::Signature, self, digest, seed);
-        loop {
-            let k = nonces.next();
-            if let Some(signature) =
-                self.finish_signature(digest, &k, &curve::mul_base(&k).to_affine())
-            {
-                return signature;
+        scrubbed(|| {
+            let mut nonces = Nonces::new(Purpose::Signature, self, digest, seed);
+            loop {
+                let k = nonces.next();
+                if let Some(signature) =
+                    self.finish_signature(digest, &k, &curve::mul_base(&k).to_affine())
+                {
+                    return signature;
+                }
             }
-        }
+        })
     }
 
     /// `point` is `[k]G`. `None` asks for another k, about once in 2²⁵⁴.

@@ -1,22 +1,31 @@
 //! Vector files and repeatable randomness.
 
-use chisu_crypto::rand_core::{Infallible, TryCryptoRng, TryRng, utils};
-use chisu_crypto::sm2::{PublicKey, SecretKey};
+use super::{PublicKey, SecretKey};
 use rand::{SeedableRng, rngs::StdRng};
+use rand_core::{Infallible, TryCryptoRng, TryRng, utils};
 use serde_json::Value;
+
+// Built in, because an emulated machine has no copy of the repository.
+pub const SIGN: &str = include_str!("../vectors/sm2-sign.json");
+pub const ENCRYPT: &str = include_str!("../vectors/sm2-encrypt.json");
+pub const EXCHANGE: &str = include_str!("../vectors/sm2-key-exchange.json");
+pub const CERTIFICATELESS: &str = include_str!("../vectors/gmt0130.json");
 
 pub struct Case(Value);
 
 impl Case {
     pub fn all(file: &str) -> Vec<Self> {
-        let path = format!("{}/tests/vectors/{file}.json", env!("CARGO_MANIFEST_DIR"));
-        let cases: Vec<Value> = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+        let cases: Vec<Value> = serde_json::from_str(file).unwrap();
         assert!(!cases.is_empty());
         cases.into_iter().map(Self).collect()
     }
 
     pub fn bytes(&self, field: &str) -> Vec<u8> {
         hex::decode(self.0[field].as_str().unwrap()).unwrap()
+    }
+
+    pub fn array(&self, field: &str) -> [u8; 32] {
+        self.bytes(field).try_into().unwrap()
     }
 
     pub fn joined(&self, fields: &[&str]) -> Vec<u8> {

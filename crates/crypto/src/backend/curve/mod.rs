@@ -2,10 +2,12 @@
 
 #[cfg(target_arch = "x86_64")]
 mod adx;
+#[cfg(target_arch = "x86_64")]
+mod ifma;
 pub(crate) mod valgrind;
 
 #[cfg(target_arch = "x86_64")]
-pub(crate) use adx::Adx;
+pub(crate) use {adx::Adx, ifma::Ifma};
 
 /// The value, with all that the optimiser knows about it forgotten.
 #[inline(always)]

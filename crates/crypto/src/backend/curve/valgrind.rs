@@ -1,28 +1,37 @@
-//! Requests to Valgrind's memory checker. Outside Valgrind they do nothing.
+//! Requests to Valgrind's memory checker, on x86-64. Anywhere else they do nothing and return zero.
 
-/// Memcheck's request codes.
 #[derive(Clone, Copy)]
-pub(crate) enum Mark {
-    Undefined = 0x4d43_0001,
-    Defined = 0x4d43_0002,
+pub(crate) enum Request {
+    #[cfg(target_arch = "x86_64")]
+    IsRunning = 0x1001,
+    CountErrors = 0x1201,
+    MakeUndefined = 0x4d43_0001,
+    MakeDefined = 0x4d43_0002,
 }
 
-/// Sets what Memcheck believes about a value's bytes. The bytes stay as they are.
+/// Asks something about a value. Only what Valgrind believes of its bytes can change.
 #[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-pub(crate) fn mark<T: ?Sized>(value: &mut T, mark: Mark) {
-    #[cfg(target_arch = "x86_64")]
-    {
-        let length = size_of_val(value);
-        let request =
-            [mark as usize, std::ptr::from_mut(value).expose_provenance(), length, 0, 0, 0];
-        // SAFETY: the rotations add up to 128 bits, so a processor changes only its flags. Valgrind
-        // knows the sequence, reads the request and answers in rdx.
-        unsafe {
-            std::arch::asm!(
-                "rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
-                in("rax") &request, inout("rdx") 0_usize => _, options(nostack),
-            );
-        }
+pub(crate) fn request<T: ?Sized>(request: Request, value: &mut T) -> usize {
+    let length = size_of_val(value);
+    send(&[request as usize, std::ptr::from_mut(value).expose_provenance(), length, 0, 0, 0])
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn send(words: &[usize; 6]) -> usize {
+    let mut answer = 0;
+    // SAFETY: the rotations add up to 128 bits, so a processor changes only its flags. Valgrind knows
+    // the sequence, reads the words and answers in rdx.
+    unsafe {
+        std::arch::asm!(
+            "rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
+            in("rax") words, inout("rdx") answer, options(nostack),
+        );
     }
+    answer
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn send(_: &[usize; 6]) -> usize {
+    0
 }

@@ -1,6 +1,6 @@
 //! Multiplies a fixed point with no doubling: its table has a row for each digit of the scalar.
 
-use super::field::{Fastest, Fe};
+use super::field::Fe;
 use super::formulas::Xyzz;
 use super::lanes::{Lanes, Words};
 use super::point::{Affine, Jacobian};
@@ -12,8 +12,8 @@ use super::scalar;
 pub(super) static BASE: [Row<64>; 37] = include!(concat!(env!("OUT_DIR"), "/base_table.rs"));
 
 /// The rows for 2^(i·width)·point, for every digit i of a scalar.
-pub(super) fn table<const LEN: usize>(point: &Affine) -> Box<[Row<LEN>]> {
-    let (f, width) = (Fastest, Row::<LEN>::WIDTH);
+pub(super) fn table<const LEN: usize>(f: impl Words, point: &Affine) -> Box<[Row<LEN>]> {
+    let width = Row::<LEN>::WIDTH;
     let next = |base: &Jacobian| Some((0..width).fold(*base, |base, _| base.double_co_z(f).0));
     let bases = std::iter::successors(Some(Jacobian::from(*point)), next);
     let chains: Vec<_> =

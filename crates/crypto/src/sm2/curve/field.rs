@@ -73,29 +73,41 @@ pub(super) struct Portable;
 
 impl Arithmetic for Portable {
     type Element = Fe;
+    type Product = Fe;
 
-    fn mul(self, a: &Fe, b: &Fe) -> Fe {
+    // Inlining gains 7% and doubles the build, which is not worth it where this is only a fallback.
+    #[cfg_attr(not(target_arch = "x86_64"), inline(always))]
+    fn product(self, a: &Fe, b: &Fe) -> Fe {
         let (low, high) = limbs::mul(&a.0, &b.0);
         Fe(reduce(low, &high))
     }
 
-    fn square(self, a: &Fe) -> Fe {
+    #[cfg_attr(not(target_arch = "x86_64"), inline(always))]
+    fn self_product(self, a: &Fe) -> Fe {
         // Once inlined, the optimiser computes each cross product once.
         let (low, high) = limbs::mul(&a.0, &a.0);
         Fe(reduce(low, &high))
     }
 
-    #[inline]
+    fn reduce(self, a: &Fe) -> Fe {
+        *a
+    }
+
+    fn reduce_difference(self, a: &Fe, b: &Fe) -> Fe {
+        self.sub(a, b)
+    }
+
+    #[inline(always)]
     fn add(self, a: &Fe, b: &Fe) -> Fe {
         Fe(limbs::add_mod(&a.0, &b.0, &P))
     }
 
-    #[inline]
+    #[inline(always)]
     fn sub(self, a: &Fe, b: &Fe) -> Fe {
         Fe(limbs::sub_mod(&a.0, &b.0, &P))
     }
 
-    #[inline]
+    #[inline(always)]
     fn half(self, a: &Fe) -> Fe {
         let addend = limbs::select(limbs::mask(a.0[0] & 1 == 1), &P, &[0; 4]);
         let ([a, b, c, d], carry) = limbs::add(&a.0, &addend);
@@ -103,9 +115,7 @@ impl Arithmetic for Portable {
     }
 }
 
-impl Words for Portable {
-    const NAME: &str = "portable";
-}
+impl Words for Portable {}
 
 /// Picks the back end anew for each product, for code that is not worth compiling once for each.
 #[derive(Clone, Copy)]
@@ -113,15 +123,24 @@ pub(super) struct Fastest;
 
 impl Arithmetic for Fastest {
     type Element = Fe;
+    type Product = Fe;
 
     #[inline(never)]
-    fn mul(self, a: &Fe, b: &Fe) -> Fe {
+    fn product(self, a: &Fe, b: &Fe) -> Fe {
         on_words!(f => f.mul(a, b))
     }
 
     #[inline(never)]
-    fn square(self, a: &Fe) -> Fe {
+    fn self_product(self, a: &Fe) -> Fe {
         on_words!(f => f.square(a))
+    }
+
+    fn reduce(self, a: &Fe) -> Fe {
+        *a
+    }
+
+    fn reduce_difference(self, a: &Fe, b: &Fe) -> Fe {
+        self.sub(a, b)
     }
 
     fn add(self, a: &Fe, b: &Fe) -> Fe {

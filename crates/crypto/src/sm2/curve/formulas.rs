@@ -1,7 +1,8 @@
 //! The group law, for any back end. M counts products and S squares.
 //!
 //! The additions are incomplete: equal or opposite operands give z = 0. Each caller says why it never
-//! passes equal ones. Independent products stand side by side, so that a processor can overlap them.
+//! passes equal ones. The order of the lines is measured: each chain of sums is followed by a product
+//! that does not wait for it, which is worth 5%. What a caller ignores is compiled away.
 
 use super::lanes::Arithmetic;
 use super::point::{Affine, Jacobian};
@@ -41,15 +42,16 @@ impl<E: Copy> Affine<E> {
     #[inline(always)]
     fn chord<F: Arithmetic<Element = E>>(&self, f: F, other: &Self) -> (CoZ<E>, E, E) {
         let h = f.sub(&other.x, &self.x);
-        let hh = f.square(&h);
         let r = f.sub(&other.y, &self.y);
+        let hh = f.square(&h);
         let rr = f.square(&r);
-        let hhh = f.mul(&h, &hh);
         let v = f.mul(&self.x, &hh);
-        let w = f.mul(&self.y, &hhh);
-        let x = f.sub(&f.sub(&f.sub(&rr, &hhh), &v), &v);
-        let y = f.sub(&f.mul(&r, &f.sub(&v, &x)), &w);
-        (CoZ { result: Self { x, y }, operand: Self { x: v, y: w }, ratio: h }, hh, hhh)
+        let hhh = f.mul(&hh, &h);
+        let x = f.sub(&f.sub(&f.sub(&rr, &v), &v), &hhh);
+        let run = f.sub(&v, &x);
+        let w = f.product(&self.y, &hhh);
+        let y = f.reduce_difference(&f.product(&r, &run), &w);
+        (CoZ { result: Self { x, y }, operand: Self { x: v, y: f.reduce(&w) }, ratio: h }, hh, hhh)
     }
 }
 
@@ -60,15 +62,16 @@ impl<E: Copy> Jacobian<E> {
         // The usual formula for a = -3, over z = y·z rather than 2y·z: one halving replaces five doublings.
         let zz = f.square(&self.z);
         let yy = f.square(&self.y);
-        let m = f.mul(&f.add(&self.x, &zz), &f.sub(&self.x, &zz));
+        let m = f.mul(&f.sub(&self.x, &zz), &f.add(&zz, &self.x));
         let v = f.mul(&self.x, &yy);
-        let slope = f.add(&f.half(&m), &m);
-        let w = f.square(&yy);
+        let slope = f.add(&m, &f.half(&m));
         let slope_squared = f.square(&slope);
         let z = f.mul(&self.y, &self.z);
         let x = f.sub(&f.sub(&slope_squared, &v), &v);
-        let y = f.sub(&f.mul(&slope, &f.sub(&v, &x)), &w);
-        (Self { x, y, z }, Affine { x: v, y: w })
+        let run = f.sub(&v, &x);
+        let w = f.self_product(&yy);
+        let y = f.reduce_difference(&f.product(&slope, &run), &w);
+        (Self { x, y, z }, Affine { x: v, y: f.reduce(&w) })
     }
 
     /// `2^doublings · self + other`, for at least one doubling.
@@ -83,12 +86,10 @@ impl<E: Copy> Jacobian<E> {
         for _ in 1..doublings {
             self = self.double_co_z(f).0;
         }
-        let (mut kept, mut sum, mut z) = (self.xy(), other.scale(f, &self.z), self.z);
-        for _ in 0..2 {
-            let step = kept.add_co_z(f, &sum);
-            (kept, sum, z) = (step.operand, step.result, f.mul(&z, &step.ratio));
-        }
-        Self::new(sum, z)
+        let first = self.xy().add_co_z(f, &other.scale(f, &self.z));
+        let z = f.mul(&self.z, &first.ratio);
+        let second = first.operand.add_co_z(f, &first.result);
+        Self::new(second.result, f.mul(&z, &second.ratio))
     }
 }
 

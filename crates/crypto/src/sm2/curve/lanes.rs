@@ -11,13 +11,27 @@ use super::{invert, limbs};
 /// The field's operations, on one element or on several side by side.
 pub(crate) trait Arithmetic: Copy {
     type Element: Copy;
+    /// A product that may not be reduced yet, so that the difference of two takes one reduction.
+    type Product;
 
     /// Pass the operand that was computed last as `b`: it may stay in registers.
-    fn mul(self, a: &Self::Element, b: &Self::Element) -> Self::Element;
-    fn square(self, a: &Self::Element) -> Self::Element;
+    fn product(self, a: &Self::Element, b: &Self::Element) -> Self::Product;
+    fn self_product(self, a: &Self::Element) -> Self::Product;
+    fn reduce(self, a: &Self::Product) -> Self::Element;
+    fn reduce_difference(self, a: &Self::Product, b: &Self::Product) -> Self::Element;
     fn add(self, a: &Self::Element, b: &Self::Element) -> Self::Element;
     fn sub(self, a: &Self::Element, b: &Self::Element) -> Self::Element;
     fn half(self, a: &Self::Element) -> Self::Element;
+
+    #[inline(always)]
+    fn mul(self, a: &Self::Element, b: &Self::Element) -> Self::Element {
+        self.reduce(&self.product(a, b))
+    }
+
+    #[inline(always)]
+    fn square(self, a: &Self::Element) -> Self::Element {
+        self.reduce(&self.self_product(a))
+    }
 }
 
 /// `N` independent computations in step.
@@ -37,20 +51,17 @@ pub(super) trait Lanes<const N: usize>: Arithmetic {
 
 /// A back end of one lane, on 64-bit words.
 pub(crate) trait Words: Arithmetic<Element = Fe> {
-    const NAME: &str;
-
     /// `row[index]`, reading every entry.
-    #[inline]
+    #[inline(never)]
     fn scan(self, row: &[Affine], index: u32) -> Affine {
-        let mut found = <Affine>::default();
+        let mut found = [[0; 4]; 2];
         for (entry, i) in row.iter().zip(0..) {
             let mask = limbs::mask(i == index);
-            for limb in 0..4 {
-                found.x.0[limb] |= entry.x.0[limb] & mask;
-                found.y.0[limb] |= entry.y.0[limb] & mask;
+            for (found, limbs) in found.iter_mut().zip([&entry.x.0, &entry.y.0]) {
+                *found = std::array::from_fn(|i| found[i] | limbs[i] & mask);
             }
         }
-        found
+        Affine { x: Fe(found[0]), y: Fe(found[1]) }
     }
 
     /// See [`invert::division_steps`].

@@ -73,8 +73,9 @@ pub(super) fn mul(a: &Limbs, b: &Limbs) -> (Limbs, Limbs) {
 /// Reduces `a + carry·2²⁵⁶`, which must be below twice the modulus.
 #[inline(always)]
 pub(super) fn reduce_once(a: &Limbs, carry: bool, modulus: &Limbs) -> Limbs {
-    let (difference, borrow) = sub(a, modulus);
-    select(mask(borrow & !carry), a, &difference)
+    // Given constants, the optimiser breaks the chain of borrows into comparisons.
+    let (difference, borrow) = sub(a, &modulus.map(opaque));
+    select(mask(borrow) & !mask(carry), a, &difference)
 }
 
 /// `a + b` must be below twice the modulus.

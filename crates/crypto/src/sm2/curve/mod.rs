@@ -7,21 +7,29 @@ mod invert;
 mod ladder;
 mod lanes;
 mod limbs;
+mod many;
 mod multiply;
 mod point;
+#[cfg(any(target_arch = "x86_64", test))]
+mod radix52;
 mod recode;
 mod row;
 mod scalar;
+#[cfg(test)]
+mod tests;
 mod vartime;
 
-pub(crate) use field::Fe;
-pub(crate) use invert::PACKED_STEPS;
-pub(crate) use lanes::{Arithmetic, Words};
-pub(crate) use multiply::{
-    Table, back_end, mul, mul_base, mul_base_each, mul_base_vartime, mul_each, mul_vartime,
-};
+pub(crate) use many::{mul_base_each, mul_base_each_vartime, mul_each, mul_each_vartime};
+pub(crate) use multiply::{Table, back_end, mul, mul_base, mul_base_vartime, mul_vartime};
 pub(crate) use point::{Affine, Jacobian};
 pub(crate) use scalar::Scalar;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use {
+    field::Fe,
+    invert::PACKED_STEPS,
+    lanes::{Arithmetic, Words},
+    radix52::Vectors,
+};
 
 /// The coefficients a and b and the base point, big-endian, in the order that identities hash them.
 pub(crate) const PARAMETERS: [[u8; 32]; 4] = [

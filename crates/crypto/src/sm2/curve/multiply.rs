@@ -6,7 +6,6 @@ use super::recode::Recoded;
 use super::row::Row;
 use super::scalar::Scalar;
 use super::{comb, ladder, vartime};
-use zeroize::Zeroizing;
 
 pub(crate) fn mul_base(k: &Scalar) -> Jacobian {
     on_words!(f => comb_once(f, &comb::BASE, k))
@@ -24,21 +23,13 @@ pub(crate) fn mul_vartime(point: &Affine, k: &Scalar) -> Jacobian {
     on_words!(f => vartime::multiply_vartime(f, point, k))
 }
 
-pub(crate) fn mul_base_each(scalars: &[&Scalar]) -> Zeroizing<Vec<Jacobian>> {
-    Zeroizing::new(scalars.iter().map(|k| mul_base(k)).collect())
-}
-
-pub(crate) fn mul_each(jobs: &[(&Affine, &Scalar)]) -> Zeroizing<Vec<Jacobian>> {
-    Zeroizing::new(jobs.iter().map(|(point, k)| mul(point, k)).collect())
-}
-
 /// The multiples of one point: 43 rows of 32, or 86 KiB.
 #[derive(Clone)]
 pub(crate) struct Table(Box<[Row<32>]>);
 
 impl Table {
     pub(crate) fn new(point: &Affine) -> Self {
-        Self(comb::table(point))
+        Self(on_words!(f => comb::table(f, point)))
     }
 
     pub(crate) fn mul(&self, k: &Scalar) -> Jacobian {
@@ -51,10 +42,13 @@ impl Table {
 }
 
 pub(crate) fn back_end() -> &'static str {
-    fn name<F: Words>(_: F) -> &'static str {
-        F::NAME
+    #[cfg(target_arch = "x86_64")]
+    if crate::backend::curve::Ifma::detect().is_some() {
+        return "avx512-ifma";
+    } else if crate::backend::curve::Adx::detect().is_some() {
+        return "adx";
     }
-    on_words!(f => name(f))
+    "portable"
 }
 
 #[inline(never)]
