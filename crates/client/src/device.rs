@@ -1,0 +1,86 @@
+//! This device's keys, and what it needs to use them.
+
+use std::sync::Arc;
+
+use chisu_core::address::Address;
+use chisu_core::codec;
+use chisu_core::environment::{Random, Timestamp};
+use chisu_core::identity::{Credential, DomainKey, RelayCard};
+use chisu_core::ids::DeviceId;
+use chisu_core::invitation::Token;
+use chisu_core::keys::KeyCache;
+use chisu_crypto::sm2::{PublicKey, SecretKey};
+use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
+
+use crate::options::{Options, Trace};
+use crate::vault::{Kind, Record};
+
+/// What enrolment leaves in the vault.
+#[derive(Clone, MlsSize, MlsEncode, MlsDecode)]
+pub(crate) struct Identity {
+    pub relay: RelayCard,
+    pub credential: Credential,
+    #[mls_codec(with = "codec::secret_key")]
+    pub sign: SecretKey,
+    #[mls_codec(with = "codec::secret_key")]
+    pub decrypt: SecretKey,
+    /// The invitation, until the relay has confirmed its use.
+    pub joining: Option<Token>,
+}
+
+impl Record for Identity {
+    const KIND: Kind = Kind::Identity;
+    type Key = ();
+}
+
+/// The account key, apart from the device's own keys because only a primary device has it.
+#[derive(MlsSize, MlsEncode, MlsDecode)]
+pub(crate) struct AccountKey(#[mls_codec(with = "codec::secret_key")] pub SecretKey);
+
+impl Record for AccountKey {
+    const KIND: Kind = Kind::AccountKey;
+    type Key = ();
+}
+
+#[derive(Clone)]
+pub(crate) struct Device {
+    pub identity: Arc<Identity>,
+    pub cache: KeyCache,
+    pub options: Options,
+}
+
+impl Device {
+    pub fn new(identity: Identity, options: Options) -> Self {
+        Self { identity: Arc::new(identity), cache: KeyCache::default(), options }
+    }
+
+    pub fn address(&self) -> &Address {
+        &self.identity.credential.claim.address
+    }
+
+    pub fn id(&self) -> DeviceId {
+        self.identity.credential.claim.device
+    }
+
+    pub fn account(&self) -> (&Address, &PublicKey) {
+        (self.address(), &self.identity.credential.claim.account_key)
+    }
+
+    pub fn domain(&self) -> &DomainKey {
+        &self.identity.relay.domain
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.options.environment.clock.now()
+    }
+
+    pub fn random(&self) -> Random {
+        self.options.environment.random.clone()
+    }
+
+    pub fn trace(&self, trace: Trace<'_>) {
+        if let Some(observer) = &self.options.observer {
+            observer(trace);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Why a call failed. No message holds the text of a chat message or a secret.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use chisu_core::address::{Address, AddressError, Domain};
+use chisu_core::envelope::EnvelopeError;
+use chisu_core::ids::EntryId;
+use chisu_core::limits::MAX_TEXT_BYTES;
+use chisu_core::passphrase::PassphraseError;
+use chisu_core::storage_key::OpenError;
+use chisu_link::LinkError;
+use mls_rs::error::MlsError;
+use rusqlite::ErrorCode;
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The home has no vault.
+    #[error("no device lives in {0}; check the path, or join with an invitation link")]
+    NotJoined(PathBuf),
+    /// Enrolment was cut short.
+    #[error("the device in {0} has not finished joining; join again with the same link")]
+    JoinUnfinished(PathBuf),
+    /// The home has a device already.
+    #[error("a device already lives in {0}; choose another home for a second one")]
+    AlreadyJoined(PathBuf),
+    /// The passphrase is wrong or empty.
+    #[error(transparent)]
+    Passphrase(#[from] PassphraseError),
+    /// The relay could not be reached, or refused. Nothing queued is lost.
+    #[error(transparent)]
+    Link(#[from] LinkError),
+    /// A name does not parse.
+    #[error(transparent)]
+    Address(#[from] AddressError),
+    /// The address is in another domain.
+    #[error("{0} is not a partner of this domain; check the address")]
+    OtherDomain(Domain),
+    /// The directory has no account for the address.
+    #[error("nobody has joined as {0}; check the name")]
+    NoSuchPerson(Address),
+    /// A contact operation was aimed at this device's own account.
+    #[error("{0} is your own address; name somebody else")]
+    OwnAddress(Address),
+    /// The text is past [`MAX_TEXT_BYTES`].
+    #[error("the message is longer than {MAX_TEXT_BYTES} bytes; split it")]
+    TextTooLong,
+    /// The contact's account key is not the pinned one.
+    #[error("the key of {0} has changed; compare safety numbers with them, then accept it")]
+    KeyChanged(Address),
+    /// There is no changed key to accept.
+    #[error("the key of {0} has not changed, so there is nothing to accept")]
+    KeyUnchanged(Address),
+    /// The safety numbers differ.
+    #[error(
+        "the safety numbers differ; check the digits, and if they are right, \
+         send nothing to {0} and tell your admin"
+    )]
+    SafetyNumberDiffers(Address),
+    /// The contact is blocked.
+    #[error("you have blocked {0}; unblock them to write to them")]
+    Blocked(Address),
+    /// The vault has no such entry.
+    #[error("there is no message {0} here; take an id from the history")]
+    NoSuchEntry(EntryId),
+    /// Another process has held the home for too long.
+    #[error("another process has kept this home busy for a minute; let it finish, and try again")]
+    Busy,
+    /// The disk is full. What was in the vault before the call is still there.
+    #[error("the disk is full; free some space and try again, as nothing stored was lost")]
+    DiskFull,
+    /// A file or folder could not be used.
+    #[error("cannot use {0}: {1}; check the path, its permissions and the free space")]
+    File(PathBuf, io::Error),
+    /// SQLite failed.
+    #[error("cannot use the vault: {0}; check the disk and its free space")]
+    Database(String),
+    /// The vault was written by a later release.
+    #[error("the vault has version {0}, which needs a newer Chisu")]
+    NewerVault(u32),
+    /// A sealed row does not open.
+    #[error("the vault is damaged ({0}); put it back from a copy")]
+    Damaged(#[from] OpenError),
+    /// MLS or the envelope failed on this device's own data.
+    #[error("cannot encrypt ({0}); please report this fault")]
+    Internal(String),
+}
+
+impl Error {
+    pub(crate) fn file(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |error| match error.kind() {
+            io::ErrorKind::StorageFull => Self::DiskFull,
+            _ => Self::File(path.into(), error),
+        }
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => Self::DiskFull,
+            Some(ErrorCode::DatabaseBusy) => Self::Busy,
+            _ => Self::Database(error.to_string()),
+        }
+    }
+}
+
+impl From<MlsError> for Error {
+    fn from(error: MlsError) -> Self {
+        Self::Internal(error.to_string())
+    }
+}
+
+impl From<EnvelopeError> for Error {
+    fn from(error: EnvelopeError) -> Self {
+        Self::Internal(error.to_string())
+    }
+}

@@ -1,0 +1,67 @@
+//! One Chisu device: its vault, conversations, outbox and sync. The `chisu` command is built on it.
+//!
+//! A [`Client`] owns one *home* folder. Writing and sending are separate steps:
+//! [`queue`](Client::queue) puts a message safely in the vault, and [`sync`](Client::sync) fetches
+//! mail and sends what is queued. Any number of clients and processes may share a home.
+//!
+//! ```
+//! use chisu_client::{Client, Options, Status};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let (alice_home, bob_home) = (folder.path().join("alice"), folder.path().join("bob"));
+//! # let relay = chisu_relay::Relay::found_or_open(folder.path(), &"example.org".parse()?, Default::default())?;
+//! # let _server = relay.listen(Some("127.0.0.1:0"), &[])?;
+//! # let day = std::time::Duration::from_hours(24);
+//! # let (alice_link, bob_link) = (relay.invite(&"alice".parse()?, day)?.to_string(), relay.invite(&"bob".parse()?, day)?.to_string());
+//! let mut alice = Client::join(&alice_home, &alice_link.parse()?, "her passphrase", Options::default())?;
+//! let mut bob = Client::join(&bob_home, &bob_link.parse()?, "his passphrase", Options::default())?;
+//!
+//! let id = alice.queue(&alice.resolve("bob")?, "你好")?;
+//! alice.sync()?;
+//!
+//! bob.sync()?;
+//! while let Some(batch) = bob.unshown()? {
+//!     assert_eq!(batch.entries[0].text(), Some("你好"));
+//!     bob.mark_shown(batch)?;
+//! }
+//!
+//! alice.sync()?;
+//! assert_eq!(alice.status(id)?, Status::Delivered);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Calls block. To stay online, loop over `sync`, `unshown` and [`wait`](Client::wait), as
+//! `examples/echo_bot.rs` does. [`Options`] passes in the clock, the randomness and the transport.
+#![forbid(unsafe_code)]
+
+mod client;
+mod contacts;
+mod device;
+mod enrol;
+mod entry;
+mod error;
+mod history;
+mod mls;
+mod options;
+mod relay;
+mod report;
+mod sending;
+mod sync;
+mod thread;
+mod vault;
+
+pub use chisu_core::address::Address;
+pub use chisu_core::environment::Timestamp;
+pub use chisu_core::ids::{DeviceId, EntryId};
+pub use chisu_core::invitation::Invitation;
+pub use chisu_core::limits::MAX_TEXT_BYTES;
+pub use chisu_core::safety_number::SafetyNumber;
+
+pub use crate::client::Client;
+pub use crate::contacts::{Contact, Found};
+pub use crate::entry::{Entry, Event, Failure, Item, Status};
+pub use crate::error::Error;
+pub use crate::history::{Batch, Entries};
+pub use crate::options::{Observer, Options, Trace};
+pub use crate::report::{Delay, Rejection, Report};
+pub use crate::sending::Draft;

@@ -1,0 +1,74 @@
+//! What a sync did, what it refused, and what it could not send yet.
+
+use std::collections::BTreeMap;
+
+use chisu_core::address::Address;
+use chisu_core::envelope::EnvelopeError;
+use chisu_link::Refusal;
+
+/// What one sync did.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// How many new messages it stored.
+    pub received: usize,
+    /// Each piece of mail that it refused.
+    pub rejected: Vec<Rejection>,
+    /// The people whose messages stay in the outbox, and why.
+    pub delayed: BTreeMap<Address, Delay>,
+    /// The mailbox holds more, and nothing has been sent yet. Only `sync_step` leaves this set.
+    pub more: bool,
+}
+
+/// Why a piece of mail was refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Rejection {
+    /// The envelope is changed or forged.
+    #[error(transparent)]
+    Envelope(#[from] EnvelopeError),
+    /// The header names a device that its account does not have.
+    #[error("the envelope names a device that is not in the directory")]
+    UnknownSender,
+    /// The header was signed for somebody else.
+    #[error("the envelope belongs to another conversation")]
+    OtherConversation,
+    /// It was received before. An honest sender that missed an ACK causes this too.
+    #[error("the envelope is a repeat of one already received")]
+    Replayed,
+    /// The ACK is not SM3 of any Salt that the message was sent with.
+    #[error("a receipt is forged: its ACK does not match the message's Salt")]
+    ForgedAck,
+    /// The envelope is genuine and MLS cannot open its M. The sender is asked for it again.
+    #[error("a message could not be decrypted; its sender is being asked for it again")]
+    Unreadable,
+    /// A Welcome does not open, or is not for the conversation that it claims.
+    #[error("an invitation to a conversation is not valid")]
+    BadWelcome,
+    /// A slot holds something other than a valid commit.
+    #[error("a change of keys breaks the conversation's rules")]
+    BadCommit,
+}
+
+/// Why messages stay in the outbox although the relay was reached. Every sync tries them again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Delay {
+    /// The person is invited and has not joined.
+    #[error("they have not joined yet")]
+    NotJoined,
+    /// The directory offers a key other than the pinned one.
+    #[error("their key has changed; compare safety numbers with them, then accept it")]
+    KeyChanged,
+    /// The relay gave a key package that is not valid for the pinned account.
+    #[error(
+        "the relay has no valid key package of theirs; ask them to go online, and check your clock"
+    )]
+    BadKeyPackage,
+    /// The conversation was restarted several times within a minute.
+    #[error("the conversation keeps breaking; it is tried again in a minute")]
+    Unstable,
+    /// The relay would not take them.
+    #[error(transparent)]
+    Refused(Refusal),
+}

@@ -1,0 +1,156 @@
+//! Which sequence numbers have arrived from each of the other side's devices, and which are missing.
+
+use chisu_core::environment::Timestamp;
+use chisu_core::header::Sequence;
+use chisu_core::ids::{DeviceId, StreamId};
+use chisu_core::limits::MESSAGE_LIFETIME;
+use chisu_core::payload::{Span, StreamReport};
+use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
+
+use crate::vault::Place;
+
+#[derive(Default, MlsSize, MlsEncode, MlsDecode)]
+pub(super) struct Streams(Vec<Stream>);
+
+#[derive(MlsSize, MlsEncode, MlsDecode)]
+pub(super) struct Stream {
+    device: DeviceId,
+    id: StreamId,
+    /// One more than the highest number that has arrived or is known to be missing.
+    next: u64,
+    holes: Vec<Hole>,
+}
+
+#[derive(Clone, Copy, MlsSize, MlsEncode, MlsDecode)]
+struct Hole {
+    missing: Span,
+    /// The entry that shows the gap, by its arrival, and the first number that it stood for.
+    gap: u64,
+    first: u64,
+    since: Timestamp,
+}
+
+impl Streams {
+    /// The stream of `sequence`, which starts empty if it is new.
+    pub fn stream(&mut self, device: DeviceId, sequence: Sequence) -> &mut Stream {
+        let known = self.0.iter().position(|s| (s.device, s.id) == (device, sequence.stream));
+        let index = known.unwrap_or_else(|| {
+            if self.0.len() == MAX_STREAMS {
+                self.0.remove(0);
+            }
+            self.0.push(Stream { device, id: sequence.stream, next: 0, holes: Vec::new() });
+            self.0.len() - 1
+        });
+        &mut self.0[index]
+    }
+
+    pub fn has_holes(&self) -> bool {
+        self.0.iter().any(|stream| !stream.holes.is_empty())
+    }
+
+    /// Stops asking for messages that their sender has given up. Their gaps stay in history.
+    pub fn forget_expired_holes(&mut self, now: Timestamp) {
+        for stream in &mut self.0 {
+            stream.holes.retain(|hole| now - hole.since < MESSAGE_LIFETIME);
+        }
+    }
+
+    pub fn report(&self) -> Vec<StreamReport> {
+        let report = |stream: &Stream| StreamReport {
+            stream: stream.id,
+            next: stream.next,
+            missing: stream.holes.iter().map(|hole| hole.missing).collect(),
+        };
+        self.0.iter().map(report).collect()
+    }
+}
+
+impl Stream {
+    /// How many numbers below `end` have neither arrived nor been found missing.
+    pub fn unseen_below(&self, end: u64) -> u64 {
+        end.saturating_sub(self.next)
+    }
+
+    /// Adds those numbers to the last hole, if nothing has arrived after it. Returns its gap.
+    pub fn extend_last_hole(&mut self, end: u64) -> Option<u64> {
+        let hole = self.holes.last_mut().filter(|hole| hole.missing.end == self.next)?;
+        (hole.missing.end, self.next) = (end, end);
+        Some(hole.gap)
+    }
+
+    /// Records those numbers as missing, shown by the entry `gap`.
+    pub fn open_hole(&mut self, end: u64, gap: u64, now: Timestamp) {
+        let missing = Span { start: self.next, end };
+        self.holes.push(Hole { missing, gap, first: missing.start, since: now });
+        self.next = end;
+        self.bound_holes();
+    }
+
+    /// Records that `number`, which is at most `next`, has arrived. Returns its place in history.
+    pub fn arrive(&mut self, number: u64) -> Place {
+        self.next = self.next.max(number + 1);
+        let Some(index) = self.holes.iter().position(|hole| hole.missing.contains(number)) else {
+            return Place::End;
+        };
+        let hole = self.holes[index];
+        let sides =
+            [Span { end: number, ..hole.missing }, Span { start: number + 1, ..hole.missing }];
+        let rest = sides.into_iter().filter(|span| span.start < span.end);
+        self.holes.splice(index..=index, rest.map(|missing| Hole { missing, ..hole }));
+        self.bound_holes();
+        Place::InGap { gap: hole.gap, rank: number - hole.first + 1 }
+    }
+
+    fn bound_holes(&mut self) {
+        if self.holes.len() > MAX_HOLES {
+            self.holes.remove(0);
+        }
+    }
+}
+
+/// Keeps ranks within SQLite's integers. A genuine stream never gets near it.
+pub(super) const MAX_NUMBER: u64 = 1 << 62;
+
+// Past these the oldest is forgotten. Its messages are still shown if they come, at the end.
+pub(super) const MAX_STREAMS: usize = 32;
+pub(super) const MAX_HOLES: usize = 256;
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+    use rand::rngs::StdRng;
+    use rand::seq::SliceRandom;
+
+    use super::*;
+
+    #[test]
+    fn any_order_of_arrival_sorts_back_into_the_order_of_sending() {
+        for seed in 0..200 {
+            let mut numbers: Vec<u64> = (0..60).collect();
+            numbers.shuffle(&mut StdRng::seed_from_u64(seed));
+            let mut streams = Streams::default();
+            let (mut arrivals, mut history) = (1.., Vec::new());
+            for &number in &numbers {
+                let sequence = Sequence { stream: StreamId([1; 16]), number };
+                let stream = streams.stream(DeviceId([2; 16]), sequence);
+                if stream.unseen_below(number) > 0 {
+                    stream.open_hole(number, arrivals.next().unwrap(), Timestamp::EPOCH);
+                }
+                let order = match stream.arrive(number) {
+                    Place::End => (arrivals.next().unwrap(), 0),
+                    Place::InGap { gap, rank } => (gap, rank),
+                };
+                history.push((order, number));
+
+                let report = &streams.report()[0];
+                for number in 0..report.next {
+                    let missing = report.missing.iter().any(|span| span.contains(number));
+                    assert_ne!(missing, history.iter().any(|&(_, seen)| seen == number));
+                }
+            }
+            history.sort_unstable();
+            assert!(history.iter().map(|&(_, number)| number).eq(0..60), "seed {seed}");
+            assert!(!streams.has_holes());
+        }
+    }
+}
