@@ -1,0 +1,176 @@
+//! `demo`: a throw-away domain and two people, on the real relay, link and client.
+
+mod page;
+mod steps;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use chisu_client::{Client, Draft, Options, Status};
+use chisu_relay::{Relay, Value};
+
+use self::page::{field, heading, line};
+use self::steps::Recorder;
+use crate::terminal::Safe;
+use crate::text;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Send this file's lines in place of the sample conversation
+    file: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let texts = args.file.as_deref().map_or_else(|| Ok(SAMPLE.map(String::from).into()), read)?;
+    let folder = tempfile::Builder::new().prefix("chisu-demo-").tempdir();
+    let folder = folder.context("cannot make a temporary folder; check TMPDIR")?;
+
+    heading("Found a domain")?;
+    let relay_folder = folder.path().join("relay");
+    let relay = Relay::found_or_open(&relay_folder, &"example.org".parse()?, Default::default())?;
+    let server = relay.listen(Some("127.0.0.1:0"), &[])?;
+    field("relay", format_args!("{} on {}", relay.domain(), server.address()))?;
+    field("link", "TLS 1.3, TLS_SM4_GCM_SM3, curveSM2MLKEM768, raw SM2 keys")?;
+    let engine = chisu_crypto::cpu::back_ends().into_iter().map(|(a, b)| format!("{a} on {b}"));
+    field("engine", engine.collect::<Vec<_>>().join(", "))?;
+
+    heading("Enrol two people: each makes half of a key, and the authority the other half")?;
+    let recorder = Recorder::default();
+    let [alice, bob] = ["alice", "bob"].map(|name| enrol(&relay, folder.path(), name, &recorder));
+    let (mut alice, mut bob) = (alice?, bob?);
+    let number = alice.contact(&bob.address().clone())?.safety_number;
+    bob.verify(&alice.address().clone(), &number)?;
+    field("safety", format_args!("{number}\nis the same on both devices"))?;
+
+    heading("Alice sends while Bob is offline: Lu's steps for the first message")?;
+    let start = Instant::now();
+    let drafts: Vec<_> = texts.iter().map(|text| Draft { text, key: None }).collect();
+    let ids = alice.queue_all(&bob.address().clone(), &drafts)?;
+    alice.sync()?;
+    let mut elapsed = start.elapsed();
+    field("text", &texts[0])?;
+    recorder.show()?;
+
+    heading("What the relay stored")?;
+    show_tables(&relay)?;
+    search_files(&relay_folder, &texts)?;
+
+    heading("Bob comes online")?;
+    let start = Instant::now();
+    bob.sync()?;
+    alice.sync()?;
+    elapsed += start.elapsed();
+    recorder.show()?;
+    for id in ids {
+        ensure!(
+            alice.status(id)? == Status::Delivered,
+            "a message got no receipt; please report this"
+        );
+    }
+
+    heading("The conversation, from Bob's vault")?;
+    bob.queue(&alice.address().clone(), "收到，谢谢！")?;
+    for client in [&mut bob, &mut alice] {
+        client.sync()?;
+    }
+    bob.sync()?;
+    show_history(&bob, &alice, &texts)?;
+    line(format_args!(
+        "\nBob has all {} of Alice's messages, and she has a receipt for each: {} ms in all.",
+        texts.len(),
+        elapsed.as_millis()
+    ))?;
+    Ok(())
+}
+
+fn read(path: &Path) -> anyhow::Result<Vec<String>> {
+    let read = || -> anyhow::Result<Vec<String>> {
+        let lines = text::lines(File::open(path)?).take(MAX_LINES + 1);
+        let texts: Vec<String> = lines.collect::<Result<_, _>>()?;
+        ensure!(!texts.is_empty(), "it is empty; give a file with a message on each line");
+        ensure!(texts.len() <= MAX_LINES, "it has more than {MAX_LINES} lines; give a shorter one");
+        Ok(texts)
+    };
+    read().with_context(|| format!("cannot send {}", path.display()))
+}
+
+fn enrol(relay: &Relay, folder: &Path, name: &str, recorder: &Recorder) -> anyhow::Result<Client> {
+    let invitation = relay.invite(&name.parse()?, Duration::from_hours(1))?;
+    let passphrase = hex::encode(rand::random::<[u8; 16]>());
+    let options = Options { observer: Some(recorder.observer()), ..Options::default() };
+    let client = Client::join(&folder.join(name), &invitation, &passphrase, options)?;
+    field(
+        name,
+        format_args!("{:.44}… makes device {}", invitation.to_string(), client.device_id()),
+    )?;
+    Ok(client)
+}
+
+fn show_tables(relay: &Relay) -> anyhow::Result<()> {
+    for table in relay.dump()? {
+        let Some(row) = table.rows.last() else { continue };
+        let cells = table.columns.iter().zip(row).map(|(column, value)| match value {
+            Value::Blob(bytes) => format!("{column}={}", page::brief(bytes, 4)),
+            Value::Integer(number) => format!("{column}={number}"),
+            other => format!("{column}={other:?}"),
+        });
+        let (count, cells) = (table.rows.len(), cells.collect::<Vec<_>>());
+        field(&table.name, format_args!("row {count} of {count}: {}", cells.join(" ")))?;
+    }
+    Ok(())
+}
+
+/// Shorter needles would turn up in random bytes.
+fn search_files(folder: &Path, texts: &[String]) -> anyhow::Result<()> {
+    let long_enough = texts.iter().map(String::as_str).filter(|text| text.len() >= 8).take(SHOWN);
+    let needles: Vec<&str> =
+        long_enough.chain(["alice", "bob@example", "bob\x0bexample"]).collect();
+    let mut searched = 0;
+    for file in ["relay.db", "relay.db-wal"] {
+        let bytes = std::fs::read(folder.join(file))?;
+        let text = String::from_utf8_lossy(&bytes);
+        // SQLite keeps the tables' definitions as text, and a user's line may be a word of them.
+        let found = needles.iter().find(|needle| text.contains(**needle));
+        if let Some(needle) = found {
+            return Ok(field("search", format_args!("{file} contains {needle:?}"))?);
+        }
+        searched += bytes.len();
+    }
+    let texts = needles.len() - 3;
+    Ok(field(
+        "search",
+        format_args!("neither name, and none of {texts} texts, is in its {searched} bytes"),
+    )?)
+}
+
+fn show_history(bob: &Client, alice: &Client, sent: &[String]) -> anyhow::Result<()> {
+    let entries: Vec<_> = bob.history(alice.address()).collect::<Result<_, _>>()?;
+    let from_alice = entries.iter().filter(|entry| entry.from == *alice.address());
+    let intact =
+        from_alice.map(|entry| entry.text()).eq(sent.iter().map(|text| Some(text.as_str())));
+    ensure!(intact, "Bob's history is not what Alice sent; please report this");
+    for (index, entry) in entries.iter().enumerate() {
+        let status = entry.status.map(|status| format!(" ({})", status.name())).unwrap_or_default();
+        if index < SHOWN || index + 1 == entries.len() {
+            let text = Safe(entry.text().unwrap_or_default());
+            line(format_args!("  {}{status}: {text}", entry.from))?;
+        } else if index == SHOWN {
+            line(format_args!("  … and {} more", entries.len() - SHOWN - 1))?;
+        }
+    }
+    Ok(())
+}
+
+const SAMPLE: [&str; 3] = [
+    "客从远方来，遗我双鲤鱼。呼儿烹鲤鱼，中有尺素书。",
+    "The relay cannot read this 🔒",
+    "Two lines,\nin one message.",
+];
+
+/// The messages that are printed.
+const SHOWN: usize = 50;
+
+/// All of them wait in one mailbox, which holds twice as many.
+const MAX_LINES: usize = 100_000;

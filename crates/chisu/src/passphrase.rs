@@ -1,0 +1,90 @@
+//! Where a passphrase comes from: a file, the environment or a prompt, and never an argument.
+
+use std::env::{self, VarError};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use zeroize::Zeroizing;
+
+use crate::text;
+
+pub type Passphrase = Zeroizing<String>;
+
+#[derive(clap::Args)]
+pub struct Source {
+    /// Take the passphrase from this file's first line [default: CHISU_PASSPHRASE, or a prompt]
+    #[arg(long, global = true, value_name = "FILE", display_order = 101)]
+    passphrase_file: Option<PathBuf>,
+}
+
+impl Source {
+    /// A passphrase that opens something.
+    pub fn existing(&self) -> anyhow::Result<Passphrase> {
+        CURRENT.get(self.passphrase_file.as_deref(), Origin::ask_once)
+    }
+
+    /// A passphrase that will lock something, so a prompt asks for it twice.
+    pub fn fresh(&self) -> anyhow::Result<Passphrase> {
+        CURRENT.get(self.passphrase_file.as_deref(), Origin::ask_twice)
+    }
+}
+
+/// The passphrase that takes the current one's place.
+pub fn replacement(file: Option<&Path>) -> anyhow::Result<Passphrase> {
+    NEW.get(file, Origin::ask_twice)
+}
+
+struct Origin {
+    flag: &'static str,
+    variable: &'static str,
+    prompt: &'static str,
+}
+
+const CURRENT: Origin =
+    Origin { flag: "--passphrase-file", variable: "CHISU_PASSPHRASE", prompt: "Passphrase" };
+const NEW: Origin = Origin {
+    flag: "--new-passphrase-file",
+    variable: "CHISU_NEW_PASSPHRASE",
+    prompt: "New passphrase",
+};
+
+impl Origin {
+    fn get(
+        &self,
+        file: Option<&Path>,
+        ask: fn(&Self) -> anyhow::Result<Passphrase>,
+    ) -> anyhow::Result<Passphrase> {
+        let passphrase = match (file, env::var(self.variable)) {
+            (Some(path), _) => first_line(path)
+                .with_context(|| format!("cannot read a passphrase from {}", path.display()))?,
+            (None, Ok(value)) => value.into(),
+            (None, Err(VarError::NotPresent)) => ask(self)?,
+            (None, Err(VarError::NotUnicode(_))) => {
+                bail!("{} is not UTF-8; set it from a UTF-8 terminal", self.variable)
+            }
+        };
+        ensure!(!passphrase.is_empty(), chisu_core::passphrase::PassphraseError::Empty);
+        Ok(passphrase)
+    }
+
+    fn ask_once(&self) -> anyhow::Result<Passphrase> {
+        self.ask(self.prompt)
+    }
+
+    fn ask_twice(&self) -> anyhow::Result<Passphrase> {
+        let first = self.ask_once()?;
+        ensure!(first == self.ask("Once more")?, "the two passphrases differ; try again");
+        Ok(first)
+    }
+
+    fn ask(&self, prompt: &str) -> anyhow::Result<Passphrase> {
+        let Self { flag, variable, .. } = self;
+        let typed = rpassword::prompt_password(format!("{prompt}: ")).map(Zeroizing::new);
+        typed.with_context(|| format!("cannot ask for a passphrase, so use {flag} or {variable}"))
+    }
+}
+
+fn first_line(path: &Path) -> anyhow::Result<Passphrase> {
+    Ok(text::lines(File::open(path)?).next().transpose()?.unwrap_or_default().into())
+}
