@@ -1,5 +1,6 @@
 //! `chisu speed`: times the engine's public API on this machine.
 
+mod edges;
 mod sm2;
 mod symmetric;
 mod timer;
@@ -24,7 +25,7 @@ pub fn run(
     prefixes: &[String],
     report: &mut dyn FnMut(Row) -> std::io::Result<()>,
 ) -> anyhow::Result<()> {
-    let ops = [symmetric::OPS, sm2::OPS].concat();
+    let ops = [symmetric::OPS, sm2::OPS, edges::OPS].concat();
     if let Some(unknown) =
         prefixes.iter().find(|&prefix| !ops.iter().any(|(name, _)| name.starts_with(prefix)))
     {

@@ -6,6 +6,7 @@ use super::timer::{Timer, pattern};
 use anyhow::Result;
 use chisu_crypto::sm2::{DEFAULT_ID, Header, PreparedKey, SecretKey, Signature, batch};
 use rand::rng;
+use std::hint::black_box;
 
 pub(super) const OPS: &[Op] = &[
     ("sm2-keygen", keygen),
@@ -61,15 +62,20 @@ fn encrypt(timer: &mut Timer) -> Result<()> {
     })
 }
 
+/// Decrypts into a buffer that it keeps: `decrypt` would add the time to wipe and free its result.
 fn decrypt(timer: &mut Timer) -> Result<()> {
     let key = key()?;
     timer.check(*key.decrypt(&hex::decode(CIPHERTEXT)?)? == b"encryption standard")?;
     SIZES.into_iter().try_for_each(|size| {
-        let message = pattern(size);
+        let (message, mut plaintext) = (pattern(size), vec![0; size]);
         let ciphertext = key.public_key().encrypt(&message, &mut rng())?;
-        let call = || key.decrypt(&ciphertext);
-        timer.check(*call()? == message)?;
-        timer.time(size, call)
+        let call = |plaintext: &mut [u8]| {
+            let (header, c2) = Header::split(&ciphertext)?;
+            plaintext.copy_from_slice(c2);
+            key.decrypt_in_place(&header, plaintext)
+        };
+        timer.check(call(&mut plaintext).is_ok() && plaintext == message)?;
+        timer.time(size, || call(black_box(&mut plaintext)))
     })
 }
 
