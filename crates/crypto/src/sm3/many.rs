@@ -102,6 +102,10 @@ const FEWEST_FOR_LANES: usize = 3;
 #[inline]
 fn compress_all<'a>(jobs: impl Iterator<Item = Job<'a>>) {
     let engine = Engine::best();
+    if matches!(engine, Engine::Portable) {
+        // Its lanes would take turns on the integer unit.
+        return jobs.for_each(|job| alone(engine, job));
+    }
     let mut lanes: [_; MAX_LANES] = std::array::from_fn(|_| Job::idle());
     let (width, mut busy) = (engine.lanes(), 0);
     for job in jobs.filter(|job| !job.blocks.is_empty()) {
@@ -115,9 +119,13 @@ fn compress_all<'a>(jobs: impl Iterator<Item = Job<'a>>) {
         busy = run_shortest(engine, &mut lanes[..busy]);
     }
     for job in &mut lanes[..busy] {
-        if let Some(state) = job.state.first_chunk_mut() {
-            engine.compress(state, job.blocks);
-        }
+        alone(engine, std::mem::replace(job, Job::idle()));
+    }
+}
+
+fn alone(engine: Engine, job: Job) {
+    if let Some(state) = job.state.first_chunk_mut() {
+        engine.compress(state, job.blocks);
     }
 }
 

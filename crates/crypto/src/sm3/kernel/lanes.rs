@@ -31,8 +31,7 @@ impl<'a> Job<'a> {
 #[inline(always)]
 pub(super) fn compress<C: Cpu>(cpu: C, jobs: &mut [Job], count: usize) {
     let (zero, lanes) = (C::Wide::splat(cpu, 0), C::Wide::LANES);
-    let (mut state, mut w) = ([zero; 8], [zero; 16]);
-    let constants = SM3_CONSTANTS.as_chunks().0;
+    let (mut state, mut w) = ([zero; 8], [[zero; 4]; 4]);
     // Idle lanes repeat the last job.
     let last = jobs.len() - 1;
     let mut rows: [&[u8]; MAX_LANES] = [&[]; MAX_LANES];
@@ -46,12 +45,15 @@ pub(super) fn compress<C: Cpu>(cpu: C, jobs: &mut [Job], count: usize) {
         for lane in 0..lanes {
             rows[lane] = &jobs[lane.min(last)].blocks[index];
         }
-        for (i, four) in w.as_chunks_mut().0.iter_mut().enumerate() {
+        for (i, four) in w.iter_mut().enumerate() {
             *four = load_columns(cpu, &rows, 4 * i);
         }
-        let mut next = sixteen_rounds(state, &mut w, &constants[0], true);
-        for constants in &constants[1..] {
-            next = sixteen_rounds(next, &mut w, constants, false);
+        let mut next = state;
+        for quad in 0..4 {
+            next = four_rounds(next, &mut w, quad, true);
+        }
+        for quad in 4..16 {
+            next = four_rounds(next, &mut w, quad, false);
         }
         for i in 0..8 {
             state[i] = state[i] ^ next[i];
@@ -63,28 +65,36 @@ pub(super) fn compress<C: Cpu>(cpu: C, jobs: &mut [Job], count: usize) {
             digests.store(lane, job.state);
         }
     }
-    wipe(&mut w, zero);
+    wipe(&mut w, [zero.opaque(); 4]);
 }
 
-/// `w` is a ring of the last sixteen words, which runs four ahead of the rounds.
+/// Rounds `4 * quad..`. `w` is a ring of the last sixteen words, which runs four ahead of the rounds.
+/// This stays a loop so that it fits the small decoded-instruction caches of Haswell and Hygon.
 #[inline(always)]
-fn sixteen_rounds<V: Vector>(
+fn four_rounds<V: Vector>(
     mut state: [V; 8],
-    w: &mut [V; 16],
-    constants: &[u32; 16],
+    w: &mut [[V; 4]; 4],
+    quad: usize,
     early: bool,
 ) -> [V; 8] {
+    // Where the word is that comes this many after the quad's first.
+    let at = |offset: usize| ((quad + offset / 4) % 4, offset % 4);
+    macro_rules! word {
+        ($offset:expr) => {
+            w[at($offset).0][at($offset).1]
+        };
+    }
     macro_rules! rounds {
-        ($($j:literal)+) => {$(
-            let ahead = ($j + 4) % 16;
-            if !early || $j >= 12 {
-                let back = |words: usize| (ahead + 16 - words) % 16;
-                w[ahead] = expand([w[back(16)], w[back(13)], w[back(9)], w[back(6)], w[back(3)]]);
+        ($($i:literal)+) => {$(
+            if !early || quad == 3 {
+                // The oldest word, which this replaces, is sixteen back.
+                word!($i + 4) = expand([word!($i + 4), word!($i + 7), word!($i + 11), word!($i + 14), word!($i + 17)]);
             }
-            state = round(state, early, V::splat(w[0].cpu(), constants[$j]), [w[$j], w[$j] ^ w[ahead]]);
+            let constant = V::splat(state[0].cpu(), SM3_CONSTANTS[4 * quad + $i]);
+            state = round(state, early, constant, [word!($i), word!($i) ^ word!($i + 4)]);
         )+};
     }
-    rounds!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+    rounds!(0 1 2 3);
     state
 }
 

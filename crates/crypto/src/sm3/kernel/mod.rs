@@ -124,6 +124,9 @@ impl Engine {
 
     /// Compresses the blocks of one stream.
     pub(super) fn compress(self, state: &mut State, blocks: &[Block]) {
+        if matches!(self, Self::Portable) {
+            return blocks.iter().for_each(|block| scalar::compress(state, block));
+        }
         #[cfg(target_arch = "aarch64")]
         if let Self::NeonSm(sm) = self {
             return dispatch!(@run sm, sm, arm::compress(sm, state, blocks));

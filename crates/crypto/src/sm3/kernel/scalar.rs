@@ -1,4 +1,5 @@
-//! Compression with no vector at all: the baseline that ParaSM2's techniques are measured against.
+//! Compression with no vector at all: the portable stream, and the baseline that ParaSM2's
+//! techniques are measured against.
 
 use super::round::{expand, round};
 use super::stream::{read_state, write_state};
