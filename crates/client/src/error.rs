@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use chisu_core::address::{Address, AddressError, Domain};
+use chisu_core::codec::Malformed;
 use chisu_core::envelope::EnvelopeError;
 use chisu_core::ids::EntryId;
 use chisu_core::limits::MAX_TEXT_BYTES;
@@ -12,6 +13,7 @@ use chisu_core::storage_key::OpenError;
 use chisu_link::LinkError;
 use mls_rs::error::MlsError;
 use rusqlite::ErrorCode;
+use rusqlite::ffi::SQLITE_IOERR_SHMSIZE;
 
 /// Why a call failed.
 #[derive(Debug, thiserror::Error)]
@@ -101,6 +103,11 @@ impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => Self::DiskFull,
+            // What SQLite says when the disk has no room for the log's index.
+            _ if error.sqlite_extended_error_code() == Some(SQLITE_IOERR_SHMSIZE) => Self::DiskFull,
+            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+                Self::Damaged(Malformed::Encoding.into())
+            }
             Some(ErrorCode::DatabaseBusy) => Self::Busy,
             _ => Self::Database(error.to_string()),
         }

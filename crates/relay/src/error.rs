@@ -10,6 +10,7 @@ use chisu_core::limits::MAX_RELAY_ADDRESSES;
 use chisu_core::storage_key::OpenError;
 use chisu_link::Refusal;
 use rusqlite::ErrorCode;
+use rusqlite::ffi::SQLITE_IOERR_SHMSIZE;
 
 /// Why a relay could not do something.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -91,6 +92,8 @@ impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => Self::DiskFull,
+            // What SQLite says when the disk has no room for the log's index.
+            _ if error.sqlite_extended_error_code() == Some(SQLITE_IOERR_SHMSIZE) => Self::DiskFull,
             _ => Self::Database(error.to_string()),
         }
     }

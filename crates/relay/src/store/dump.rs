@@ -26,7 +26,7 @@ impl Tx<'_> {
     fn dump_table(&self, name: String) -> Result<Table, Error> {
         let quoted = name.replace('"', "\"\"");
         let mut statement = self.sql.prepare(&format!("SELECT * FROM \"{quoted}\""))?;
-        let columns: Vec<String> = statement.column_names().into_iter().map(Into::into).collect();
+        let columns: Vec<String> = statement.column_names().map(Into::into).collect();
         let rows =
             statement.query_map([], |row| (0..columns.len()).map(|at| row.get(at)).collect())?;
         Ok(Table { name, rows: rows.collect::<Result<_, _>>()?, columns })

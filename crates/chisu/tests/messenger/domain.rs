@@ -1,0 +1,165 @@
+//! A relay process, and commands run beside it.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use chisu_client::{Client, Options};
+use chisu_core::passphrase::Cost;
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const PASSPHRASE: &str = "correct horse battery";
+
+pub struct Domain {
+    pub relay: Option<Running>,
+    pub address: String,
+    folder: TempDir,
+}
+
+impl Domain {
+    /// A folder with no relay yet.
+    pub fn empty() -> Self {
+        Self { relay: None, address: "127.0.0.1:0".into(), folder: TempDir::new().unwrap() }
+    }
+
+    pub fn with(people: &[&str]) -> Self {
+        let mut domain = Self::empty();
+        domain.start(&[]);
+        people.iter().for_each(|name| domain.enrol(name));
+        domain
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// Starts the relay on its last address, and waits until it is ready.
+    pub fn start(&mut self, more: &[&str]) {
+        self.relay = None;
+        let log = File::options().create(true).append(true).open(self.path("relay.log")).unwrap();
+        let args =
+            ["serve", "--data", "relay", "--domain", "example.org", "--listen", &self.address];
+        let mut relay = Running::start(self.command("", &args).args(more).stderr(log));
+        let mut ready = String::new();
+        BufReader::new(relay.0.stdout.as_mut().unwrap()).read_line(&mut ready).unwrap();
+        let Some(address) = ready.trim_end().strip_prefix("listening on ") else {
+            panic!("no relay: {}", fs::read_to_string(self.path("relay.log")).unwrap());
+        };
+        (self.address, self.relay) = (address.into(), Some(relay));
+    }
+
+    pub fn invite(&self, name: &str) -> String {
+        self.run("", &["admin", "--data", "relay", "invite", name]).ok().trim_end().into()
+    }
+
+    /// Joins with a vault that unlocks at once, so that commands spend their time on the real work.
+    pub fn enrol(&self, name: &str) {
+        let passphrase_cost = Cost { memory_kib: 8, passes: 1, lanes: 1 };
+        let options = Options { passphrase_cost, ..Options::default() };
+        Client::join(&self.path(name), &self.invite(name).parse().unwrap(), PASSPHRASE, options)
+            .unwrap();
+    }
+
+    pub fn command(&self, home: &str, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_chisu"));
+        command.current_dir(&self.folder).args(args).env("CHISU_PASSPHRASE", PASSPHRASE);
+        command.env("CHISU_HOME", self.path(home)).env("TZ", "UTC");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn run(&self, home: &str, args: &[&str]) -> Outcome {
+        self.feed(home, args, b"")
+    }
+
+    pub fn feed(&self, home: &str, args: &[&str], input: &[u8]) -> Outcome {
+        Outcome::of(&mut self.command(home, args), input)
+    }
+
+    /// The texts that `recv` prints.
+    pub fn recv(&self, home: &str) -> Vec<String> {
+        field(&self.run(home, &["recv", "--json"]).ok(), "text")
+    }
+
+    /// One field of each line of a conversation.
+    pub fn history(&self, home: &str, with: &str, name: &str) -> Vec<String> {
+        field(&self.run(home, &["history", with, "--json"]).ok(), name)
+    }
+}
+
+/// A field that every line of JSON must have.
+pub fn field(lines: &str, name: &str) -> Vec<String> {
+    let read = |line| Some(serde_json::from_str::<Value>(line).ok()?[name].as_str()?.to_owned());
+    lines.lines().map(|line| read(line).unwrap_or_else(|| panic!("no {name} in {line}"))).collect()
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl Outcome {
+    pub fn of(command: &mut Command, input: &[u8]) -> Self {
+        let mut child = command.spawn().unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        let output = std::thread::scope(|scope| {
+            // A command that refuses its input stops reading it.
+            scope.spawn(move || stdin.write_all(input).ok());
+            child.wait_with_output().unwrap()
+        });
+        let [out, err] = [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
+        Self { code: output.status.code(), out, err }
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.code, Some(0), "{}", self.err);
+        self.out
+    }
+
+    #[track_caller]
+    pub fn fails(&self, code: i32, saying: &str) {
+        assert!(self.code == Some(code) && self.err.contains(saying), "{self:?}");
+    }
+}
+
+/// A process that gets SIGKILL when this is dropped.
+pub struct Running(pub Child);
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        Self(command.spawn().unwrap())
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).unwrap();
+    }
+}
+
+/// Starts `recv --follow --json`, which appends to the file `output`.
+pub fn follow(domain: &Domain, home: &str, output: &Path) -> Running {
+    let output = File::options().create(true).append(true).open(output).unwrap();
+    let mut command = domain.command(home, &["recv", "--follow", "--json"]);
+    Running::start(command.stdout(output).stderr(Stdio::null()))
+}
+
+/// Waits until the file has `text` in it.
+#[track_caller]
+pub fn await_text(file: &Path, text: &str) {
+    let start = Instant::now();
+    while !String::from_utf8_lossy(&fs::read(file).unwrap()).contains(text) {
+        assert!(start.elapsed() < Duration::from_mins(2), "{text:?} never came");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub fn numbered(prefix: &str, count: usize) -> Vec<String> {
+    (0..count).map(|number| format!("{prefix} {number}")).collect()
+}

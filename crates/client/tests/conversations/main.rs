@@ -1,0 +1,10 @@
+//! Real clients and a real relay on loopback, with a clock that the tests move and a tap on the link.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod contacts;
+mod delivery;
+mod enrolment;
+mod repair;
+mod stored;
+mod tampering;
+mod world;

@@ -1,0 +1,66 @@
+//! What each release stored still opens whole. `tests/fixtures/v1` has a relay and two vaults.
+//!
+//! A fixture is never changed. For a new format version, set `CHISU_SAVE_FIXTURE` to a new folder
+//! and run these tests.
+
+use std::fs;
+use std::path::Path;
+
+use chisu_client::{Status, Timestamp};
+
+use crate::world::*;
+
+#[test]
+fn version_1() {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1");
+    let made_at = fs::read_to_string(fixture.join("made-at-ms")).unwrap().trim().parse().unwrap();
+    let mut world = World::at(Timestamp(made_at));
+    world.stop();
+    for folder in FOLDERS {
+        copy_folder(&fixture.join(folder), &world.path(folder));
+    }
+    world.start_on(Some("127.0.0.1:0"));
+    carry_on(&world, &fs::read_to_string(fixture.join("invitation")).unwrap());
+}
+
+#[test]
+fn this_version() {
+    let (mut world, mut alice, mut bob) = World::talking();
+    let number = bob.contact(&address("alice")).unwrap().safety_number;
+    alice.verify(&address("bob"), &number).unwrap();
+    alice.send("bob", &["已取回，未显示"]);
+    bob.sync();
+    alice.send("bob", &["on the relay"]);
+    alice.queue("bob", &["in the outbox"]);
+    let invitation = world.invite("carol").to_string();
+    drop((alice, bob));
+    world.restart(|world| {
+        let Some(fixture) = std::env::var_os("CHISU_SAVE_FIXTURE") else { return };
+        let (fixture, now) = (Path::new(&fixture), world.options.environment.clock.now());
+        fs::create_dir(fixture).unwrap();
+        fs::write(fixture.join("made-at-ms"), now.0.to_string()).unwrap();
+        fs::write(fixture.join("invitation"), &invitation).unwrap();
+        FOLDERS.iter().for_each(|folder| copy_folder(&world.path(folder), &fixture.join(folder)));
+    });
+    carry_on(&world, &invitation);
+}
+
+/// Reads all that was left, and goes on in the same MLS group: a restart would show as an event.
+fn carry_on(world: &World, invitation: &str) {
+    let [mut alice, mut bob] = ["alice", "bob"].map(|home| world.open(home));
+    let own = alice.history(&address("bob")).filter_map(|entry| entry.unwrap().status);
+    assert!(own.eq([Status::Delivered, Status::Delivered, Status::Sent, Status::Queued]));
+    assert!(alice.contacts().unwrap()[0].verified);
+
+    let mut carol = world.join_at("carol", &invitation.parse().unwrap(), world.tap()).unwrap();
+    bob.sync();
+    assert_eq!(bob.news(), ["已取回，未显示", "on the relay"]);
+    carol.send("alice", &["by a stored key package"]);
+    bob.send("alice", &["by the stored group"]);
+    settle([&mut alice, &mut bob]);
+    assert_eq!(alice.news(), ["by a stored key package", "by the stored group"]);
+    assert_eq!(bob.lines("alice")[..2], ["hi", "hello"]);
+    assert_eq!(bob.news(), ["in the outbox"]);
+}
+
+const FOLDERS: [&str; 3] = ["relay", "alice", "bob"];
