@@ -23,6 +23,8 @@ pub struct Entry {
     pub item: Item,
     /// On one's own messages, how far they have got.
     pub status: Option<Status>,
+    /// It arrived after messages that its sender wrote later. History has it in its right place.
+    pub late: bool,
 }
 
 impl Entry {

@@ -69,6 +69,7 @@ impl Client {
             sent_at: self.device.now(),
             item: Item::Text(draft.text.into()),
             status: Some(if to_self { Status::Delivered } else { Status::Queued }),
+            late: false,
         };
         let origin = Some(Origin { message, numbered: None });
         let row = tx.add_entry(Stored { entry, origin }, Place::End)?;

@@ -112,6 +112,7 @@ pub fn seal(
     let signature = Purpose::Header.sign(signer, &signed_bytes(&header, &digest), random);
     let signed = SignedHeader { header, digest, signature }.to_wire();
 
+    let random = &mut random.hedged(&signer.to_bytes(), &signature.to_bytes());
     let seed = Secret::<SEED_LEN>::random(random);
     let key = derive_key(&*seed, &signed);
     let sc1 = encrypt_sc1(&key, &Zeroizing::new([&seed[..], &signed, message].concat()))?;

@@ -5,8 +5,12 @@ use std::ops::{Add, Sub};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
+use chisu_crypto::sm3::Sm3;
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 use rand_core::{CryptoRng, Rng, TryCryptoRng, TryRng, UnwrapErr, utils};
+use zeroize::Zeroizing;
+
+use crate::secret::Secret;
 
 /// What a device or a relay takes from the world, apart from its transport.
 #[derive(Clone)]
@@ -103,6 +107,14 @@ impl Random {
         Self(Some(Arc::new(Mutex::new(generator))))
     }
 
+    /// A generator for one job. Even if this one repeats itself or is predictable, its output is
+    /// unknown to anybody without `secret`, and differs for each `context`.
+    pub fn hedged(&mut self, secret: &[u8; 32], context: &[u8]) -> Self {
+        let fresh = Secret::<32>::random(self);
+        let hash = Sm3::new().chain("chisu/1 hedge").chain(secret).chain(&fresh[..]).chain(context);
+        Self::new(Hedged { key: hash.finalize().into(), counter: 0 })
+    }
+
     /// Fresh bytes that need no wiping.
     pub fn bytes<const N: usize>(&mut self) -> [u8; N] {
         let mut bytes = [0; N];
@@ -132,3 +144,31 @@ impl TryRng for Random {
 }
 
 impl TryCryptoRng for Random {}
+
+struct Hedged {
+    key: Zeroizing<[u8; 32]>,
+    counter: u64,
+}
+
+impl TryRng for Hedged {
+    type Error = Infallible;
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        utils::next_word_via_fill(self)
+    }
+
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        utils::next_word_via_fill(self)
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        for chunk in bytes.chunks_mut(32) {
+            self.counter += 1;
+            let hash = Sm3::new().chain(&self.key[..]).chain(self.counter.to_be_bytes());
+            chunk.copy_from_slice(&Zeroizing::new(hash.finalize())[..chunk.len()]);
+        }
+        Ok(())
+    }
+}
+
+impl TryCryptoRng for Hedged {}

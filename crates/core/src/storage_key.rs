@@ -53,10 +53,13 @@ impl StorageKey {
         value: &impl MlsEncode,
         random: &mut Random,
     ) -> Vec<u8> {
-        let nonce = random.bytes::<NONCE_LEN>();
-        let plain = Zeroizing::new(codec::encode(value));
-        let sealed = self.cipher.seal(&nonce, &codec::encode(&(V1, row)), &plain);
-        [&[V1::BYTE][..], &nonce, &sealed.expect("the value fits GCM")].concat()
+        let (aad, plain) = (codec::encode(&(V1, row)), Zeroizing::new(codec::encode(value)));
+        // Hashing in the content keeps nonces apart even if the generator repeats itself. The
+        // leading zero is an empty space, which no look-up key has.
+        let mix = self.blinder.clone().chain([0]).chain(random.bytes::<NONCE_LEN>());
+        let nonce = &mix.chain(&aad).chain(&*plain).finalize()[..NONCE_LEN];
+        let sealed = self.cipher.seal(nonce, &aad, &plain);
+        [&[V1::BYTE][..], nonce, &sealed.expect("the value fits GCM")].concat()
     }
 
     /// Opens what [`seal`](Self::seal) made for `row`.
@@ -101,5 +104,16 @@ mod tests {
         assert_eq!(key.blind("a", &"bc"), key.blind("a", &"bc"));
         assert_ne!(key.blind("a", &"bc"), key.blind("ab", &"c"));
         assert_ne!(key.blind("a", &"bc"), StorageKey::new(&[2; 32]).blind("a", &"bc"));
+    }
+
+    #[test]
+    fn a_generator_that_repeats_itself_repeats_no_nonce() {
+        let key = StorageKey::new(b"sixteen byte key");
+        let nonces = [(1u8, "yes"), (1, "no!"), (2, "yes")].map(|(row, value)| {
+            let mut random =
+                Random::new(<rand::rngs::StdRng as rand::SeedableRng>::seed_from_u64(1));
+            key.seal(&row, &value, &mut random)[1..=NONCE_LEN].to_vec()
+        });
+        assert_eq!(std::collections::HashSet::from(nonces).len(), 3);
     }
 }

@@ -50,6 +50,7 @@ fn write_plain(out: &mut impl Write, entry: &Entry, zone: &TimeZone) -> io::Resu
     write!(out, "{} ", time.strftime("%Y-%m-%d %H:%M"))?;
     match (&entry.item, entry.status) {
         (Item::Event(event), _) => writeln!(out, "* {from}: {event}"),
+        (Item::Text(text), None) if entry.late => writeln!(out, "{from} (late): {}", Safe(text)),
         (Item::Text(text), None) => writeln!(out, "{from}: {}", Safe(text)),
         (Item::Text(text), Some(status)) => {
             writeln!(out, "{from} to {conversation} ({}): {}", status.name(), Safe(text))
@@ -69,6 +70,9 @@ fn to_json(entry: &Entry) -> Value {
         Item::Event(event) => {
             (object["event"], object["detail"]) = (event.name().into(), event.to_string().into());
         }
+    }
+    if entry.late {
+        object["late"] = true.into();
     }
     if let Some(status) = entry.status {
         object["status"] = status.name().into();

@@ -63,6 +63,22 @@ impl Domain {
             .unwrap();
     }
 
+    /// Alice and Bob have a conversation, and nothing is in flight or unread.
+    pub fn introduce(&self) {
+        self.run("alice", &["send", "bob", "hello"]).ok();
+        assert_eq!(self.recv("bob"), ["hello"]);
+        self.run("alice", &["recv"]).ok();
+    }
+
+    /// Puts a copy of the folder `from` in place of `to`.
+    pub fn copy(&self, from: &str, to: &str) {
+        fs::remove_dir_all(self.path(to)).ok();
+        let mut copy = Command::new("cp");
+        assert!(
+            copy.arg("-R").args([from, to]).current_dir(&self.folder).status().unwrap().success()
+        );
+    }
+
     pub fn command(&self, home: &str, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_chisu"));
         command.current_dir(&self.folder).args(args).env("CHISU_PASSPHRASE", PASSPHRASE);

@@ -8,3 +8,5 @@ mod domain;
 mod full_disk;
 mod privacy;
 mod refusals;
+mod threats;
+mod wiretap;

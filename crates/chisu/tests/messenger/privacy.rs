@@ -1,8 +1,6 @@
 //! What the wire, the logs and the files give away, and who may read the files.
 
 use std::fs;
-use std::io::{Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::sync::{Arc, Mutex};
 
@@ -12,12 +10,11 @@ use chisu_crypto::sm2::SecretKey;
 use chisu_link::{Connection, LinkError, Tcp, Transport};
 
 use crate::domain::*;
+use crate::wiretap::Wiretap;
 
 #[test]
 fn no_text_name_or_key_is_on_the_wire_or_the_disk() {
-    let (mut domain, proxy) = (Domain::empty(), TcpListener::bind("127.0.0.1:0").unwrap());
-    domain.start(&["--advertise", &proxy.local_addr().unwrap().to_string()]);
-    let wire = record(proxy, domain.address.clone());
+    let (domain, wire) = Wiretap::before_a_new_relay();
 
     let (names, texts) =
         (["marguerite", "欧阳娜娜"], ["the merger is on Friday", "并购在星期五", "still unread"]);
@@ -52,7 +49,7 @@ fn no_text_name_or_key_is_on_the_wire_or_the_disk() {
         let forms = secrets.iter().flat_map(|secret| [secret.clone(), hex::encode(secret).into()]);
         forms.filter(|form| bytes.windows(form.len()).any(|window| window == form)).count()
     };
-    let streams = wire.lock().unwrap().concat();
+    let streams = wire.streams().concat();
     assert!(streams.len() > 50_000, "the proxy was bypassed");
     assert_eq!(leaks(&streams), 0, "the wire");
     assert_eq!(leaks(&fs::read(domain.path("relay.log")).unwrap()), 0, "the log");
@@ -69,37 +66,6 @@ fn no_text_name_or_key_is_on_the_wire_or_the_disk() {
             );
         }
     }
-}
-
-/// Passes each connection on to `relay`, and keeps what goes each way.
-fn record(proxy: TcpListener, relay: String) -> Arc<Mutex<Vec<Vec<u8>>>> {
-    let streams = Arc::new(Mutex::new(Vec::new()));
-    let kept = streams.clone();
-    let pump = move |mut from: TcpStream, mut to: TcpStream| {
-        let index = {
-            let mut streams = kept.lock().unwrap();
-            streams.push(Vec::new());
-            streams.len() - 1
-        };
-        let mut buffer = [0; 16384];
-        to.set_nodelay(true).unwrap();
-        while let Ok(read @ 1..) = from.read(&mut buffer) {
-            kept.lock().unwrap()[index].extend(&buffer[..read]);
-            to.write_all(&buffer[..read]).ok();
-        }
-        to.shutdown(Shutdown::Write).ok();
-    };
-    std::thread::spawn(move || {
-        for near in proxy.incoming().map(Result::unwrap) {
-            let Ok(far) = TcpStream::connect(&relay) else { return };
-            for (from, to) in [(&near, &far), (&far, &near)] {
-                let (pump, from, to) =
-                    (pump.clone(), from.try_clone().unwrap(), to.try_clone().unwrap());
-                std::thread::spawn(move || pump(from, to));
-            }
-        }
-    });
-    streams
 }
 
 /// A transport is handed the device's key, to prove it.

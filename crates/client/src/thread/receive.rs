@@ -76,6 +76,7 @@ impl Thread<'_> {
             }
             return Ok(Some(Rejection::Unreadable));
         };
+        let place = self.arrive(header, sequence)?;
         let entry = Entry {
             id,
             conversation: self.peer().clone(),
@@ -83,8 +84,8 @@ impl Thread<'_> {
             sent_at,
             item: Item::Text(text),
             status: None,
+            late: matches!(place, Place::InGap { .. }),
         };
-        let place = self.arrive(header, sequence)?;
         self.tx.add_entry(Stored { entry, origin: None }, place)?;
         outcome.messages += 1;
         outcome.receipts.push(receipt);

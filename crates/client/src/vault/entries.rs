@@ -87,6 +87,7 @@ impl Tx<'_> {
             sent_at: now,
             item: Item::Event(event),
             status: None,
+            late: false,
         };
         self.add_entry(Stored { entry, origin: None }, Place::End)
     }
