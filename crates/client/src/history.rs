@@ -54,7 +54,7 @@ impl Client {
 
     /// Records that a batch has been handled.
     pub fn mark_shown(&mut self, batch: Batch) -> Result<(), Error> {
-        self.vault.write(|tx| {
+        self.vault.note(|tx| {
             // A batch that starts past the mark would skip entries that nobody has seen.
             if (batch.start..batch.end).contains(&shown(tx)?) {
                 tx.put(&(), &Shown(batch.end))?;

@@ -186,6 +186,15 @@ impl Client {
         self.vault.write(|tx| Thread::update(tx, &self.device, pin(tx, peer)?, work))
     }
 
+    /// As [`change`](Self::change), for book-keeping whose loss would only repeat a submission.
+    fn note<T>(
+        &self,
+        peer: &Address,
+        work: impl FnOnce(&mut Thread<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.vault.note(|tx| Thread::update(tx, &self.device, pin(tx, peer)?, work))
+    }
+
     /// As [`change`](Self::change), for work that spends keys.
     fn advance<T>(
         &self,

@@ -49,7 +49,7 @@ impl Client {
 
     fn tend(&mut self, peer: &Address, report: &mut Report) -> Result<(), Stop> {
         if self.pin(peer)?.is_some() && self.peek(peer, |thread| Ok(thread.retry_is_due()))? {
-            self.change(peer, |thread| thread.retry())?;
+            self.note(peer, |thread| thread.retry())?;
         }
         let now = self.device.now();
         self.vault
@@ -63,7 +63,7 @@ impl Client {
             self.peek(peer, |thread| thread.ask_is_due().then(|| thread.ask()).transpose())?
         {
             self.submit_one(&request)?;
-            self.change(peer, |thread| {
+            self.note(peer, |thread| {
                 thread.ask_was_submitted();
                 Ok(())
             })?;
@@ -75,7 +75,7 @@ impl Client {
         }
         if !sent_any {
             // Saving works out when the conversation is next due.
-            self.change(peer, |_| Ok(()))?;
+            self.note(peer, |_| Ok(()))?;
         }
         Ok(())
     }
@@ -125,7 +125,7 @@ impl Client {
                 _ if start => self.start_group(peer)?,
                 Some(welcome) => {
                     self.submit_one(&welcome)?;
-                    self.change(peer, |thread| {
+                    self.note(peer, |thread| {
                         thread.welcome_was_submitted();
                         Ok(())
                     })?;
@@ -155,7 +155,7 @@ impl Client {
         let mut batch = self.advance(peer, |thread| thread.next_batch())?;
         let skipped = self.submit(batch.iter().map(|outbound| &outbound.envelope))?;
         batch.truncate(skipped.map_or(usize::MAX, |(first, _)| first));
-        self.change(peer, |thread| {
+        self.note(peer, |thread| {
             batch.into_iter().try_for_each(|outbound| thread.was_submitted(outbound.row))
         })?;
         delay_if_any(skipped)

@@ -100,6 +100,15 @@ impl Vault {
         self.transact(TransactionBehavior::Immediate, work)
     }
 
+    /// As [`write`](Self::write), without waiting for the disk. It outlasts the process, but a power
+    /// cut before the next durable write may undo it, so `work` must be safe to do again.
+    pub fn note<T>(&self, work: impl FnOnce(&Tx<'_>) -> Result<T, Error>) -> Result<T, Error> {
+        self.sql.pragma_update(None, "synchronous", "NORMAL")?;
+        let noted = self.write(work);
+        self.sql.pragma_update(None, "synchronous", "FULL")?;
+        noted
+    }
+
     fn transact<T>(
         &self,
         behavior: TransactionBehavior,

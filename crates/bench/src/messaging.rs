@@ -1,22 +1,18 @@
 //! Two people and a relay. Every message is checked against what was sent.
 
-mod domain;
-
 use std::fs::{self, File};
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use chisu_client::Client;
+use chisu_client::{Client, Options};
 use serde_json::{Value, json};
 
-use self::domain::{Domain, Running};
+use crate::domain::{Domain, Program, Running};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The command to time
-    #[arg(long, default_value = "target/release/chisu")]
-    chisu: PathBuf,
+    #[command(flatten)]
+    chisu: Program,
     /// The messages in a stream
     #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..=150_000))]
     count: u32,
@@ -75,7 +71,8 @@ fn abandon(error: anyhow::Error) {
 }
 
 fn round_trips(domain: &Domain, texts: &[String]) -> anyhow::Result<Vec<Duration>> {
-    let (mut alice, mut bob) = (domain.open("alice")?, domain.open("bob")?);
+    let (mut alice, mut bob) =
+        (domain.open("alice", Options::default())?, domain.open("bob", Options::default())?);
     let (to_alice, to_bob) = (alice.address().clone(), bob.address().clone());
     std::thread::scope(|scope| {
         scope.spawn(|| {
