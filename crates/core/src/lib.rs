@@ -17,6 +17,7 @@ pub mod payload;
 pub mod private_files;
 pub mod roster;
 pub mod safety_number;
+pub mod sealed;
 pub mod secret;
 pub mod storage_key;
 

@@ -1,0 +1,188 @@
+//! A stream, cut into batches that several cores work on, in constant memory.
+//!
+//! Each thread takes one batch through every stage, so that the batch stays in that core's cache.
+
+use std::io::{self, Read};
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use zeroize::Zeroize;
+
+/// How a stream is cut and shared.
+#[derive(Clone, Copy, Debug)]
+pub struct Pipeline {
+    /// The length of every batch but the last. It must not be zero.
+    pub batch_len: usize,
+    /// The last batch holds at least this much of the stream's end, if the stream is that long.
+    pub tail_len: usize,
+    /// The most threads to use, with the caller's.
+    pub threads: NonZeroUsize,
+}
+
+/// A piece of the stream. A stage may change its content and its length.
+pub struct Batch {
+    /// The batch's place in the stream, from zero.
+    pub index: u64,
+    /// Whether the stream ends here. The last batch may be empty.
+    pub is_last: bool,
+    buffer: Vec<u8>,
+    len: usize,
+}
+
+impl Pipeline {
+    /// Passes each batch to `in_order`, then to `in_parallel`, then to `finish`, again in order.
+    /// The error is the earliest batch's, and no later batch reaches `finish`.
+    pub fn run<T, E: From<io::Error> + Send>(
+        self,
+        input: impl Read + Send,
+        in_order: impl FnMut(&mut Batch) -> Result<(), E> + Send,
+        in_parallel: impl Fn(&mut Batch) -> Result<T, E> + Sync,
+        finish: impl FnMut(&[u8], T) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        let source = Mutex::new(Source { input, held: Batch::new(), next: Some(0) });
+        let (first, last) = (Turns::new(in_order), Turns::new((finish, Ok(()))));
+        let failed = AtomicBool::new(false);
+        let work = |after_first_read: &dyn Fn()| {
+            let mut batch = Batch::new();
+            while !failed.load(Ordering::Relaxed) {
+                let Some(read) = lock(&source).fill(&mut batch, self) else { return };
+                if batch.index == 0 && !batch.is_last {
+                    after_first_read();
+                }
+                // A failed batch still takes its turns, or those behind it would wait for ever.
+                let result = first
+                    .take(batch.index, |stage| stage(read.map(|()| &mut batch)?))
+                    .and_then(|()| in_parallel(&mut batch));
+                last.take(batch.index, |(stage, outcome)| {
+                    if outcome.is_ok() {
+                        *outcome = result.and_then(|value| stage(batch.bytes(), value));
+                        failed.store(outcome.is_err(), Ordering::Relaxed);
+                    }
+                });
+            }
+        };
+        thread::scope(|scope| {
+            work(&|| {
+                for _ in 1..self.threads.get().min(MAX_THREADS) {
+                    // If the system has no thread to give, the others do the work.
+                    drop(thread::Builder::new().spawn_scoped(scope, || work(&|| ())));
+                }
+            });
+        });
+        last.state.into_inner().unwrap_or_else(PoisonError::into_inner).1.1
+    }
+}
+
+impl Batch {
+    fn new() -> Self {
+        Self { index: 0, is_last: false, buffer: Vec::new(), len: 0 }
+    }
+
+    /// The content.
+    pub fn bytes(&self) -> &[u8] {
+        &self.buffer[..self.len]
+    }
+
+    /// The content, to change in place.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.buffer[..self.len]
+    }
+
+    /// Cuts the content, or extends it by bytes that the caller must overwrite.
+    pub fn set_len(&mut self, len: usize) {
+        if len > self.buffer.len() {
+            // Growing in place could leave plaintext behind in freed memory.
+            let mut larger = vec![0; len];
+            larger[..self.len].copy_from_slice(self.bytes());
+            std::mem::replace(&mut self.buffer, larger).as_mut_slice().zeroize();
+        }
+        self.len = len;
+    }
+
+    /// Adds to the content.
+    pub fn extend(&mut self, bytes: &[u8]) {
+        let start = self.len;
+        self.set_len(start + bytes.len());
+        self.bytes_mut()[start..].copy_from_slice(bytes);
+    }
+
+    /// Reads until the content is `len` long or the input ends. A short input costs a short buffer.
+    fn read_up_to(&mut self, len: usize, input: &mut impl Read) -> io::Result<()> {
+        while self.len < len {
+            let filled = self.len;
+            self.set_len(self.buffer.len().max(8 * filled).max(4096).min(len));
+            let read = input.read(&mut self.bytes_mut()[filled..]);
+            self.len = filled;
+            match read {
+                Ok(0) => break,
+                Ok(count) => self.len += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        self.buffer.as_mut_slice().zeroize();
+    }
+}
+
+struct Source<R> {
+    input: R,
+    /// What was read beyond the previous batch.
+    held: Batch,
+    /// `None` after the last batch.
+    next: Option<u64>,
+}
+
+impl<R: Read> Source<R> {
+    fn fill(&mut self, batch: &mut Batch, shape: Pipeline) -> Option<io::Result<()>> {
+        batch.index = self.next?;
+        batch.set_len(0);
+        batch.extend(self.held.bytes());
+        let full = shape.batch_len + shape.tail_len;
+        let read = batch.read_up_to(full, &mut self.input);
+        batch.is_last = batch.len < full;
+        self.next = (!batch.is_last).then_some(batch.index + 1);
+        if !batch.is_last {
+            self.held.set_len(0);
+            self.held.extend(&batch.bytes()[shape.batch_len..]);
+            batch.set_len(shape.batch_len);
+        }
+        Some(read)
+    }
+}
+
+/// A value that the batches use one at a time, in their order.
+struct Turns<T> {
+    state: Mutex<(u64, T)>,
+    moved_on: Condvar,
+}
+
+impl<T> Turns<T> {
+    fn new(value: T) -> Self {
+        Self { state: Mutex::new((0, value)), moved_on: Condvar::new() }
+    }
+
+    fn take<R>(&self, turn: u64, act: impl FnOnce(&mut T) -> R) -> R {
+        let waited = self.moved_on.wait_while(lock(&self.state), |(next, _)| *next != turn);
+        let mut state = waited.unwrap_or_else(PoisonError::into_inner);
+        let result = act(&mut state.1);
+        state.0 += 1;
+        drop(state);
+        self.moved_on.notify_all();
+        result
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Reading and writing are serial, so more threads would add only memory: a batch each.
+const MAX_THREADS: usize = 32;
