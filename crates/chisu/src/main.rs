@@ -9,6 +9,7 @@ mod passphrase;
 mod speed;
 mod terminal;
 mod text;
+mod toolbox;
 
 use std::io;
 use std::path::PathBuf;
@@ -39,6 +40,8 @@ enum Command {
     Admin(domain::Admin),
     #[command(flatten)]
     Messaging(messaging::Command),
+    #[command(flatten)]
+    Toolbox(toolbox::Command),
     /// Time the engine on this machine
     Speed(engine::Speed),
     /// Print the version, and the back end in use for each algorithm
@@ -62,6 +65,7 @@ fn run(Cli { home, passphrase, command }: Cli) -> anyhow::Result<ExitCode> {
         Command::Serve(args) => domain::serve(&args)?,
         Command::Admin(args) => domain::admin(&args)?,
         Command::Messaging(command) => return messaging::run(command, home, passphrase),
+        Command::Toolbox(command) => return toolbox::run(command, passphrase),
         Command::Speed(args) => engine::speed(&args)?,
         Command::Info(args) => engine::info(&args)?,
     }

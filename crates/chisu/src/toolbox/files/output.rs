@@ -1,0 +1,129 @@
+//! Where a result goes: a file that appears when it is whole, or a stream.
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use chisu_formats::Error;
+use chisu_formats::key::Key;
+
+use super::staged::Staged;
+use super::{Input, Named, unbuffered};
+use crate::terminal::Safe;
+
+/// Dropping it before [`finish`](Self::finish) leaves no file behind.
+pub struct Output {
+    target: Named<File>,
+    staged: Option<Staged>,
+    is_terminal: bool,
+}
+
+/// What is written, which decides who may read it and what it may replace.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    /// A ciphertext or a signature, of no use on a terminal.
+    Binary,
+    /// The same as text.
+    Text,
+    /// For its owner only.
+    Plaintext,
+    /// Replaces nothing.
+    PublicKey,
+    /// For its owner only, and replaces nothing.
+    PrivateKey,
+}
+
+impl Output {
+    /// No path, or `-`, is standard output. `key_files` are canonical.
+    pub fn create(
+        path: Option<&Path>,
+        content: Content,
+        key_files: &[PathBuf],
+    ) -> anyhow::Result<Self> {
+        let path = path.filter(|path| *path != Path::new("-"));
+        let name = path.map_or("standard output".into(), |path| path.display().to_string());
+        let (file, staged) = match path {
+            None => (unbuffered(io::stdout())?, None),
+            Some(path) => {
+                open(path, content, key_files).with_context(|| format!("cannot write {name}"))?
+            }
+        };
+        let is_terminal = file.is_terminal();
+        ensure!(
+            !(is_terminal && content == Content::Binary),
+            "the result is binary, which a terminal cannot show; add -o FILE"
+        );
+        Ok(Self { target: Named { name, file }, staged, is_terminal })
+    }
+
+    /// The file, if nobody sees it before [`finish`](Self::finish).
+    pub fn staged(&mut self) -> Option<&mut Named<File>> {
+        self.staged.is_some().then_some(&mut self.target)
+    }
+
+    pub fn finish(self) -> anyhow::Result<()> {
+        let Named { name, file } = self.target;
+        let Some(staged) = self.staged else { return Ok(()) };
+        staged.publish(&file).with_context(|| format!("cannot write {name}"))
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if !self.is_terminal {
+            return self.target.write(bytes);
+        }
+        // Whoever wrote a plaintext or named a file must not get to drive the terminal.
+        let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
+        let lines: Vec<_> = text.split('\n').map(|line| Safe(line).to_string()).collect();
+        self.target.write_all(lines.join("\n").as_bytes()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.target.flush()
+    }
+}
+
+fn open(
+    path: &Path,
+    content: Content,
+    key_files: &[PathBuf],
+) -> anyhow::Result<(File, Option<Staged>)> {
+    let existing = fs::metadata(path).ok();
+    let is_stream =
+        ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name));
+    if is_stream || existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        // A device, a pipe or a file that the shell has opened must stay what it is.
+        return Ok((File::options().write(true).append(is_stream).open(path)?, None));
+    }
+    let is_key = matches!(content, Content::PublicKey | Content::PrivateKey);
+    let is_private = matches!(content, Content::Plaintext | Content::PrivateKey);
+    let mut path = path.to_owned();
+    if let Some(existing) = &existing {
+        // Replace what a link points to, and not the link.
+        path = path.canonicalize()?;
+        ensure!(!is_key, "it exists, and a key never replaces a file; choose another name");
+        ensure!(
+            !key_files.contains(&path) && !holds_private_key(&path),
+            "it holds a key, which is never overwritten; choose another name"
+        );
+        ensure!(!existing.permissions().readonly(), "it is read-only; choose another name");
+    }
+    let (file, staged) = Staged::create(path, is_private, is_key, existing.as_ref())?;
+    Ok((file, Some(staged)))
+}
+
+fn holds_private_key(path: &Path) -> bool {
+    let Ok(file) = Input::open(Some(path)).and_then(|file| file.read_all(LONGEST_KEY_FILE)) else {
+        return false;
+    };
+    // A bare integer does not count: any 32 bytes are one, such as an earlier result.
+    matches!(
+        Key::read(&file, None),
+        Ok(Key::Private(_)) | Err(Error::NeedsPassphrase | Error::Enveloped)
+    ) || chisu_formats::text::decode(&file).contains("PRIVATE KEY-----")
+}
+
+/// Room for a key and its chain.
+const LONGEST_KEY_FILE: usize = 32 << 10;

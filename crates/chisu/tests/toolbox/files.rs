@@ -1,0 +1,118 @@
+//! What happens to the files that a command is given.
+
+use std::fs;
+use std::io::Write;
+use std::process::Stdio;
+
+use crate::{Desk, noise};
+
+#[test]
+fn out_may_be_in_and_a_failure_leaves_it_as_it_was() {
+    let (desk, message) = (Desk::new(), noise(2_000_000));
+    let gcm = format!("--mode gcm --iv 01 --key {}", "1".repeat(32));
+    for (there, back, wrong) in [
+        ("seal -r a-pub.pem", "open -k a-pkcs8.pem", "open -k c-sec1.pem"),
+        ("sm2 encrypt -r a-pub.pem", "sm2 decrypt -k a-pkcs8.pem", "sm2 decrypt -k c-sec1.pem"),
+        (
+            &format!("sm4 encrypt {gcm}"),
+            &format!("sm4 decrypt {gcm}"),
+            &format!("sm4 decrypt {gcm} --aad 00"),
+        ),
+    ] {
+        desk.write("file", &message);
+        desk.run(&format!("{there} -o file file"));
+        let encrypted = desk.read("file");
+        desk.refuses(&format!("{wrong} -o file file"), 1, "key");
+        assert!(encrypted != message && desk.read("file") == encrypted);
+        desk.run(&format!("{back} -o file file"));
+        assert!(desk.read("file") == message);
+    }
+}
+
+#[test]
+fn no_key_file_is_overwritten() {
+    let desk = Desk::new();
+    for (line, victim) in [
+        ("key generate -o", "text.txt"),
+        ("key public a-pkcs8.pem -o", "a-pkcs8.pem"),
+        ("key convert a-pkcs8.pem -o", "s-private.hex"),
+        ("seal -r a-pub.pem text.txt -o", "c-sec1.pem"),
+        ("seal -r a-pub.pem text.txt -o", "g-encrypted.pem"),
+        ("seal -r a-pub.pem text.txt -o", "h-pkcs8.b64"),
+        ("seal -r a-pub.pem text.txt -o", "a-pub.pem"),
+        ("sm2 sign -k s-private.hex text.txt -o", "./s-private.hex"),
+    ] {
+        let before = desk.read(victim);
+        desk.refuses(&format!("{line} {victim}"), 1, "choose another name");
+        assert_eq!(desk.read(victim), before);
+    }
+}
+
+#[test]
+fn a_converted_key_is_the_same_key() {
+    let desk = Desk::new();
+    let public = desk.run("key public a-pkcs8.pem");
+    assert_eq!(public, desk.read("a-pub.pem"));
+    for (command, format) in
+        ["convert", "public"].iter().flat_map(|c| ["pem", "der", "hex"].map(|f| (c, f)))
+    {
+        let converted = desk.run(&format!("key {command} a-encrypted.pem --format {format}"));
+        assert_eq!(desk.pipe("key public -", &converted), public);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_killed_command_leaves_nothing_behind() {
+    let desk = Desk::new();
+    let count = || fs::read_dir(desk.path(".")).unwrap().count();
+    let before = (count(), desk.read("long.txt"));
+    for out in ["new", "long.txt"] {
+        let mut command = desk.command(&format!("seal -r a-pub.pem -o {out}"));
+        let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+        // More than a pipe holds, so the command is at work when this returns.
+        child.stdin.as_mut().unwrap().write_all(&noise(4 << 20)).unwrap();
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
+    assert_eq!((count(), desk.read("long.txt")), before);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn secrets_are_private_and_links_and_devices_stay_what_they_are() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let desk = Desk::new();
+    symlink("other.txt", desk.path("link")).unwrap();
+    desk.run("key generate -o key");
+    desk.run("open -k a-pkcs8.pem letter.sealed -o link");
+    assert!(desk.path("link").is_symlink() && desk.read("other.txt") == desk.read("text.txt"));
+    for secret in ["key", "other.txt"] {
+        assert_eq!(fs::metadata(desk.path(secret)).unwrap().permissions().mode() & 0o777, 0o600);
+    }
+    desk.refuses("seal -r a-pub.pem text.txt -o /dev/full", 1, "cannot write /dev/full");
+    desk.refuses("seal -r /dev/zero text.txt", 1, "over the limit");
+    desk.refuses("seal -r a-pub.pem .", 1, "is a folder");
+    desk.refuses("seal -r a-pub.pem \x1b[2J", 1, "cannot open \\u{1b}[2J");
+}
+
+/// Each command takes 1 GiB through 64 MiB of memory.
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "moves gigabytes"]
+fn memory_stays_flat() {
+    let desk = Desk::new();
+    fs::File::create(desk.path("big")).unwrap().set_len(1 << 30).unwrap();
+    let digest = desk.run("sm3 big");
+    for line in [
+        "seal -r a-pub.pem",
+        "open -k a-pkcs8.pem",
+        "sm2 encrypt -r a-pub.pem",
+        "sm2 decrypt -k a-pkcs8.pem",
+    ] {
+        let script = format!("ulimit -d 65536 && CHISU_THREADS=2 exec \"$0\" {line} -o big big");
+        crate::succeeds(desk.program("sh", "-c").args([&script, env!("CARGO_BIN_EXE_chisu")]), &[]);
+    }
+    assert_eq!(desk.run("sm3 big"), digest);
+}
