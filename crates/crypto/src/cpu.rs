@@ -9,7 +9,9 @@ pub enum Level {
     Portable,
     /// x86-64 with SSSE3, AES-NI and PCLMULQDQ.
     Sse,
-    /// x86-64 with AVX2.
+    /// x86-64 with AVX2, but AES and carry-less multiplication on 128 bits, as on Haswell and Hygon.
+    Avx2Aes,
+    /// x86-64 with AVX2, VAES and VPCLMULQDQ.
     Avx2,
     /// x86-64 with AVX2 and GFNI.
     Avx2Gfni,
@@ -24,7 +26,7 @@ pub enum Level {
 impl Level {
     /// The levels of the architecture that this library was built for, narrowest first.
     pub const ALL: &[Self] = if cfg!(target_arch = "x86_64") {
-        &[Self::Portable, Self::Sse, Self::Avx2, Self::Avx2Gfni, Self::Avx512]
+        &[Self::Portable, Self::Sse, Self::Avx2Aes, Self::Avx2, Self::Avx2Gfni, Self::Avx512]
     } else if cfg!(target_arch = "aarch64") {
         &[Self::Portable, Self::Neon, Self::NeonSm]
     } else {
@@ -36,6 +38,7 @@ impl Level {
         match self {
             Self::Portable => "portable",
             Self::Sse => "sse",
+            Self::Avx2Aes => "avx2-aes",
             Self::Avx2 => "avx2",
             Self::Avx2Gfni => "avx2-gfni",
             Self::Avx512 => "avx512",

@@ -1,6 +1,6 @@
 //! Many independent operations at once, with one result for each job, in order.
 //!
-//! A batch shares its inversions, and runs eight jobs at a time on processors with AVX-512 IFMA.
+//! A batch shares its inversions, and runs four jobs at a time with AVX2, or eight with AVX-512 IFMA.
 //! A job that fails does not disturb the others.
 
 use super::curve::{self, Jacobian, Scalar};

@@ -9,7 +9,7 @@ use std::fmt;
 
 /// A public key that verifies and encrypts about three times as fast, for one met again and again.
 ///
-/// Its table takes 86 KiB, and costs as much to build as it saves in about eight uses.
+/// Its table takes 86 KiB, and costs as much to build as it saves in about nine uses.
 #[derive(Clone)]
 pub struct PreparedKey {
     key: PublicKey,

@@ -1,25 +1,28 @@
-//! The field on MULX, ADCX and ADOX, and table scans on AVX2.
+//! The field on MULX, ADCX and ADOX.
 //!
 //! Elements are below p, and unreduced products below p·2²⁵⁶. Each block of assembly is straight-line
 //! code. The constant 2²⁵⁶ - p has the limbs 1, 2³² - 1, 0 and 2³², so a mask for it is 32 bits wide.
 
+use super::Avx2;
 use super::valgrind::{Request, request};
 use crate::sm2::curve::{Affine, Arithmetic, Fe, PACKED_STEPS, Words};
-use std::arch::{asm, x86_64::*};
+use std::arch::asm;
 
 /// Proof that the processor has BMI2, ADX and AVX2.
 #[derive(Clone, Copy)]
-pub(crate) struct Adx(());
+pub(crate) struct Adx(Avx2);
 
 impl Adx {
     /// Valgrind runs ADX without announcing it, and must check this code too.
     #[inline]
     #[allow(unexpected_cfgs, reason = "scripts/test-avx512 sets it")]
     pub(crate) fn detect() -> Option<Self> {
-        token!(Bmi2, Avx2, is_x86_feature_detected, ["bmi2", "avx2"]);
+        token!(Bmi2, Avx2Aes, is_x86_feature_detected, ["bmi2"]);
         let has_adx =
             || is_x86_feature_detected!("adx") || request(Request::IsRunning, &mut ()) > 0;
-        (!cfg!(bochs_breaks_adox) && Bmi2::detect().is_some() && has_adx()).then_some(Self(()))
+        Avx2::detect()
+            .filter(|_| !cfg!(bochs_breaks_adox) && Bmi2::detect().is_some() && has_adx())
+            .map(Self)
     }
 }
 
@@ -228,8 +231,7 @@ impl Arithmetic for Adx {
 impl Words for Adx {
     #[inline(always)]
     fn scan(self, row: &[Affine], index: u32) -> Affine {
-        // SAFETY: `self` proves AVX2.
-        unsafe { scan(row, index) }
+        self.0.scan(row, index)
     }
 
     #[inline(always)]
@@ -254,20 +256,4 @@ impl Words for Adx {
         }
         [f, g]
     }
-}
-
-#[target_feature(enable = "avx2")]
-fn scan(row: &[Affine], index: u32) -> Affine {
-    let wanted = _mm256_set1_epi32(index as i32);
-    let [mut x, mut y, mut i] = [_mm256_setzero_si256(); 3];
-    for entry in row {
-        // SAFETY: an `Affine` is 64 bytes of integers, and so are two vectors.
-        let [entry_x, entry_y] = unsafe { std::mem::transmute::<Affine, [__m256i; 2]>(*entry) };
-        let mask = _mm256_cmpeq_epi32(i, wanted);
-        x = _mm256_or_si256(x, _mm256_and_si256(entry_x, mask));
-        y = _mm256_or_si256(y, _mm256_and_si256(entry_y, mask));
-        i = _mm256_add_epi32(i, _mm256_set1_epi32(1));
-    }
-    // SAFETY: as above.
-    unsafe { std::mem::transmute::<[__m256i; 2], Affine>([x, y]) }
 }

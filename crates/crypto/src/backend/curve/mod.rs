@@ -3,11 +3,17 @@
 #[cfg(target_arch = "x86_64")]
 mod adx;
 #[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
 mod ifma;
 pub(crate) mod valgrind;
 
 #[cfg(target_arch = "x86_64")]
-pub(crate) use {adx::Adx, ifma::Ifma};
+pub(crate) use {
+    adx::Adx,
+    avx2::{Avx2, Quad},
+    ifma::Ifma,
+};
 
 /// The value, with all that the optimiser knows about it forgotten.
 #[inline(always)]

@@ -69,7 +69,7 @@ cpu!(
 );
 cpu!(
     /// Haswell, Zen and Hygon: AES and carry-less multiplication on 128 bits at a time.
-    Avx2, Avx2, Ymm, ["avx2", "bmi1", "bmi2"]
+    Avx2, Avx2Aes, Ymm, ["avx2", "bmi1", "bmi2"]
 );
 cpu!(
     /// Zen 3.
@@ -91,7 +91,7 @@ cpu!(
 /// Aligns the caller's frame to a cache line. The compiler does not always do so for the sake of
 /// spilled vectors, and those that straddle two lines cost a kernel up to a quarter of its speed.
 #[inline(always)]
-fn align_stack() {
+pub(super) fn align_stack() {
     #[repr(align(64))]
     struct Line(#[expect(dead_code, reason = "gives it a size")] u8);
     zeroize::optimization_barrier(&std::mem::MaybeUninit::<Line>::uninit());

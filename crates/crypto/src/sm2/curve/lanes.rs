@@ -40,7 +40,12 @@ pub(super) trait Lanes<const N: usize>: Arithmetic {
     fn unpack(self, element: &Self::Element) -> [Fe; N];
 
     /// No lane may be zero.
-    fn invert(self, element: &Self::Element) -> Self::Element;
+    #[inline(always)]
+    fn invert(self, element: &Self::Element) -> Self::Element {
+        let mut lanes = self.unpack(element);
+        Fe::invert_each(&mut lanes);
+        self.pack(&lanes)
+    }
 
     /// Each lane's multiple from its own row, reading every entry.
     fn select(self, row: &[Affine<Self::Element>], digits: &[Digit; N]) -> Affine<Self::Element>;
@@ -94,6 +99,20 @@ impl<F: Words> Lanes<1> for F {
         self.select(row, digits)
     }
 }
+
+/// Builds an array as `from_fn` does, but with no closure that might be left out of line.
+#[cfg(any(target_arch = "x86_64", test))]
+macro_rules! array {
+    ($zero:expr; $i:ident => $value:expr) => {{
+        let mut array = [$zero; _];
+        for ($i, slot) in array.iter_mut().enumerate() {
+            *slot = $value;
+        }
+        array
+    }};
+}
+#[cfg(any(target_arch = "x86_64", test))]
+pub(super) use array;
 
 /// Evaluates an expression with the fastest [`Words`] back end bound to a name.
 macro_rules! on_words {

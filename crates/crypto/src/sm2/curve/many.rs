@@ -1,4 +1,4 @@
-//! Many scalar multiplications at once: eight at a time where the processor has lanes for them.
+//! Many scalar multiplications at once: four or eight at a time where the processor has lanes for them.
 
 use super::multiply::{mul, mul_base, mul_base_vartime, mul_vartime};
 use super::point::{Affine, Jacobian};
@@ -21,55 +21,79 @@ pub(crate) fn mul_each_vartime(jobs: &[(&Affine, &Scalar)]) -> Zeroizing<Vec<Jac
     each(jobs, wide::mul, |(point, k)| mul_vartime(point, k))
 }
 
-/// Fills a short last group by repeating its jobs.
+/// `in_lanes` takes as many of the first jobs as it likes, and appends their products.
 fn each<J: Copy>(
     jobs: &[J],
-    eight: impl Fn([J; 8]) -> Option<[Jacobian; 8]>,
+    in_lanes: impl Fn(&[J], &mut Vec<Jacobian>),
     one: impl Fn(J) -> Jacobian,
 ) -> Zeroizing<Vec<Jacobian>> {
     let mut products = Zeroizing::new(Vec::with_capacity(jobs.len()));
-    for group in jobs.chunks(8) {
-        let lanes = std::array::from_fn(|lane| group[lane % group.len()]);
-        match (group.len() >= FEWEST_FOR_LANES).then(|| eight(lanes)).flatten() {
-            Some(lanes) => products.extend_from_slice(&lanes[..group.len()]),
-            None => products.extend(group.iter().map(|&job| one(job))),
-        }
-    }
+    in_lanes(jobs, &mut products);
+    let rest = &jobs[products.len()..];
+    products.extend(rest.iter().map(|&job| one(job)));
     products
 }
 
-/// By their instruction counts, eight lanes cost less than two or three multiplications on words.
-const FEWEST_FOR_LANES: usize = 3;
-
 #[cfg(target_arch = "x86_64")]
 mod wide {
-    use super::super::{comb, ladder, radix52::Radix52, recode::Recoded};
+    use super::super::{comb, ladder, radix29::Radix29, radix52::Radix52, recode::Recoded};
     use super::{Affine, Jacobian, Scalar};
-    use crate::backend::curve::Ifma;
+    use crate::backend::curve::{Avx2, Ifma};
 
-    pub(super) fn mul_base(scalars: [&Scalar; 8]) -> Option<[Jacobian; 8]> {
-        let (ifma, k) = (Ifma::detect()?, scalars.map(Recoded::new));
-        Some(ifma.run(
-            #[inline(always)]
-            || comb::multiply(Radix52(ifma), &comb::BASE, &k),
-        ))
+    /// Evaluates `$body` for each group of jobs, with `$f` as the widest field that there is.
+    macro_rules! by_groups {
+        ($jobs:ident, $products:ident, |$f:ident, $group:ident| $body:expr) => {
+            if let Some(cpu) = Ifma::detect() {
+                let $f = Radix52(cpu);
+                groups::<_, 8>($jobs, FEWEST_FOR_EIGHT, $products, |$group| {
+                    cpu.run(
+                        #[inline(always)]
+                        || $body,
+                    )
+                });
+            } else if let Some(cpu) = Avx2::detect() {
+                let $f = Radix29(cpu);
+                groups::<_, 4>($jobs, 4, $products, |$group| {
+                    cpu.run(
+                        #[inline(always)]
+                        || $body,
+                    )
+                });
+            }
+        };
     }
 
-    pub(super) fn mul(jobs: [(&Affine, &Scalar); 8]) -> Option<[Jacobian; 8]> {
-        let (ifma, points, k) =
-            (Ifma::detect()?, jobs.map(|job| *job.0), jobs.map(|job| Recoded::new(job.1)));
-        Some(ifma.run(
-            #[inline(always)]
-            || ladder::multiply(Radix52(ifma), &points, &k),
-        ))
+    pub(super) fn mul_base(scalars: &[&Scalar], products: &mut Vec<Jacobian>) {
+        by_groups!(scalars, products, |f, k| comb::multiply(f, &comb::BASE, &k.map(Recoded::new)));
     }
+
+    pub(super) fn mul(jobs: &[(&Affine, &Scalar)], products: &mut Vec<Jacobian>) {
+        by_groups!(jobs, products, |f, group| {
+            ladder::multiply(f, &group.map(|job| *job.0), &group.map(|job| Recoded::new(job.1)))
+        });
+    }
+
+    /// Fills a short last group by repeating its jobs, or leaves it if it has under `fewest`.
+    fn groups<J: Copy, const N: usize>(
+        jobs: &[J],
+        fewest: usize,
+        products: &mut Vec<Jacobian>,
+        run: impl Fn([J; N]) -> [Jacobian; N],
+    ) {
+        for group in jobs.chunks(N).filter(|group| group.len() >= fewest) {
+            let lanes = run(std::array::from_fn(|lane| group[lane % group.len()]));
+            products.extend_from_slice(&lanes[..group.len()]);
+        }
+    }
+
+    /// By their instruction counts, eight lanes cost less than three multiplications on words.
+    /// Four lanes of AVX2 cost about three, and so are used only when full.
+    const FEWEST_FOR_EIGHT: usize = 3;
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 mod wide {
-    pub(super) fn mul<J>(_: [J; 8]) -> Option<[super::Jacobian; 8]> {
-        None
-    }
+    pub(super) fn mul<J>(_: &[J], _: &mut Vec<super::Jacobian>) {}
 
     pub(super) use mul as mul_base;
 }

@@ -10,6 +10,8 @@ mod limbs;
 mod many;
 mod multiply;
 mod point;
+#[cfg(target_arch = "x86_64")]
+mod radix29;
 #[cfg(any(target_arch = "x86_64", test))]
 mod radix52;
 mod recode;

@@ -43,10 +43,14 @@ impl Table {
 
 pub(crate) fn back_end() -> &'static str {
     #[cfg(target_arch = "x86_64")]
-    if crate::backend::curve::Ifma::detect().is_some() {
-        return "avx512-ifma";
-    } else if crate::backend::curve::Adx::detect().is_some() {
-        return "adx";
+    {
+        use crate::backend::curve::{Adx, Avx2, Ifma};
+        match (Ifma::detect(), Adx::detect(), Avx2::detect()) {
+            (Some(_), _, _) => return "avx512-ifma",
+            (_, Some(_), _) => return "avx2-adx",
+            (_, _, Some(_)) => return "avx2",
+            _ => {}
+        }
     }
     "portable"
 }

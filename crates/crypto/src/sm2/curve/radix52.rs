@@ -4,7 +4,7 @@
 //! below 2²⁵⁷ with limbs below 2⁵², so no formula has to track bounds. Within an operation, limbs are signed.
 
 use super::field::{Fe, P};
-use super::lanes::{Arithmetic, Lanes};
+use super::lanes::{Arithmetic, Lanes, array};
 use super::limbs;
 use super::point::Affine;
 use super::recode::Digit;
@@ -41,17 +41,6 @@ pub(crate) trait Vectors: Copy {
 pub(super) struct Radix52<V>(pub(super) V);
 
 type Element<V> = [<V as Vectors>::Vector; 5];
-
-/// Builds an array as `from_fn` does, but with no closure that might be left out of line.
-macro_rules! array {
-    ($zero:expr; $i:ident => $value:expr) => {{
-        let mut array = [$zero; _];
-        for ($i, slot) in array.iter_mut().enumerate() {
-            *slot = $value;
-        }
-        array
-    }};
-}
 
 impl<V: Vectors> Arithmetic for Radix52<V> {
     type Element = Element<V>;
@@ -141,13 +130,6 @@ impl<V: Vectors> Lanes<8> for Radix52<V> {
             let words = from_fn(|i| t[i][lane] >> (12 * i) | t[i + 1][lane] << (52 - 12 * i));
             Fe(limbs::reduce_once(&words, false, &P))
         })
-    }
-
-    #[inline(always)]
-    fn invert(self, element: &Element<V>) -> Element<V> {
-        let mut lanes = self.unpack(element);
-        Fe::invert_each(&mut lanes);
-        self.pack(&lanes)
     }
 
     #[inline(always)]

@@ -17,7 +17,7 @@ fn field_operations_match_big_integers() {
     fn check<F: Lanes<L>, const L: usize>(f: F) {
         let p = &*P;
         let r_inverse = (BigUint::from(1_u8) << 256_u32).modinv(p).unwrap();
-        let values = awkward_values(p, 109);
+        let values = awkward_values(p, 110);
         for group in values.as_chunks::<L>().0 {
             let expect = |result, expected: &dyn Fn(&BigUint) -> BigUint| {
                 for (result, a) in f.unpack(&result).iter().zip(group) {
@@ -63,6 +63,46 @@ fn lanes_keep_their_bounds_on_unreduced_values() {
             expect(f.reduce_difference(&aa, &bb), (a + b) * (a + p * 4_u8 - b) * &r_inverse);
             expect(f.add(&split(a), &split(b)), a + b);
             expect(f.sub(&split(a), &split(b)), a + p * 4_u8 - b);
+        }
+    }
+}
+
+/// Every limb is 0, 1, about 2²⁹ or the largest allowed, so the cushion and the fold meet their worst.
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn four_lanes_keep_their_bounds_on_unreduced_values() {
+    use crate::sm2::curve::radix29::Radix29;
+    use rand::{RngExt, SeedableRng, rngs::StdRng};
+
+    let Some(cpu) = crate::backend::curve::Avx2::detect() else { return };
+    let (f, p) = (Radix29(cpu), &*P);
+    let r_inverse = (BigUint::from(1_u8) << 261_u32).modinv(p).unwrap();
+    let largest: [u64; 9] = from_fn(|i| if i < 8 { (1 << 29) + 63 } else { (1 << 25) - 1 });
+    let mut rng = StdRng::seed_from_u64(29);
+    let mut values = vec![[0; 9], largest];
+    values.extend((0..100).map(|_| {
+        largest.map(|most| {
+            [0, 0, 1, (1 << 29) - 1, 1 << 29, most][rng.random_range(..6_usize)].min(most)
+        })
+    }));
+    let value =
+        |limbs: &[u64; 9]| limbs.iter().rev().fold(BigUint::ZERO, |sum, limb| (sum << 29) + limb);
+    let expect = |result: [crate::backend::curve::Quad; 9], expected: BigUint| {
+        let limbs = result.map(|limb| limb.store()[0]);
+        assert!(limbs.iter().zip(&largest).all(|(limb, most)| limb <= most));
+        assert_eq!(value(&limbs) % p, expected % p);
+    };
+    let values = Vec::from_iter(
+        values.iter().map(|limbs| (limbs.map(|limb| cpu.splat(limb)), value(limbs))),
+    );
+    for (x, a) in &values {
+        expect(f.square(x), a * a * &r_inverse);
+        expect(f.half(x), a * ((p + 1_u8) >> 1));
+        assert_eq!(big(&f.unpack(x)[0].0), ((a * &r_inverse) << 256) % p);
+        for (y, b) in &values {
+            expect(f.mul(x, y), a * b * &r_inverse);
+            expect(f.add(x, y), a + b);
+            expect(f.sub(x, y), a + p * 4_u8 - b);
         }
     }
 }

@@ -20,6 +20,9 @@ macro_rules! on_every_back_end {
             if let Some(adx) = crate::backend::curve::Adx::detect() {
                 $check(adx);
             }
+            if let Some(avx2) = crate::backend::curve::Avx2::detect() {
+                $check(crate::sm2::curve::radix29::Radix29(avx2));
+            }
             if let Some(ifma) = crate::backend::curve::Ifma::detect() {
                 $check(crate::sm2::curve::radix52::Radix52(ifma));
             }
@@ -37,7 +40,9 @@ fn big(limbs: &Limbs) -> BigUint {
 fn awkward_values(modulus: &BigUint, mixed: usize) -> Vec<BigUint> {
     let one = BigUint::from(1_u8);
     let mut values = vec![BigUint::ZERO, modulus >> 1, (modulus >> 1) + 1_u8];
-    for bit in [0, 1, 32, 48, 52, 60, 64, 96, 100, 128, 152, 192, 204, 224, 255, 256] {
+    for bit in
+        [0, 1, 24, 32, 48, 52, 53, 60, 64, 82, 96, 100, 128, 152, 192, 198, 204, 224, 227, 255, 256]
+    {
         let power = &one << bit;
         values.extend([&power - 1_u8, modulus * 2_u8 - &power, power].map(|value| value % modulus));
     }
