@@ -55,6 +55,13 @@ pub const SYMMETRIC: &[Operation] = operations![
             assert!(gcm.open_in_place(nonce, b"", text, &tag).is_err());
         }
     }),
+    "sm4-gcm-stream": |secret| each_length(secret, |text| {
+        let gcm = Gcm::new(sm4_key(secret));
+        let [mut sealing, mut opening] = [(); 2].map(|()| gcm.stream(&[1; 20], b"aad").unwrap());
+        text.chunks_mut(333).for_each(|piece| sealing.encrypt(piece).unwrap());
+        text.chunks_mut(50).for_each(|piece| opening.decrypt_unverified(piece).unwrap());
+        assert!(opening.verify(&sealing.tag()).is_ok());
+    }),
     "sm4-ccm": |secret| each_length(secret, |text| {
         let ccm = Ccm::new(sm4_key(secret));
         let tag = ccm.seal_in_place(&[1; 12], b"aad", text).unwrap();
@@ -76,7 +83,8 @@ pub const SM2: &[Operation] = operations![
     "sm2-encrypt-prepared": |secret| PEER.encrypt(&text(secret, 32), &mut Random(secret)).unwrap(),
     "sm2-encrypt-decrypt": |secret| {
         let key = key(secret);
-        for length in [32, 1500] {
+        // The last is long enough for the KDF and C3 to share a pass.
+        for length in [32, 1500, 9000] {
             let mut text = text(secret, length);
             let header = key.public_key().encrypt_in_place(&mut text, &mut Random(secret)).unwrap();
             key.decrypt_in_place(&header, &mut text).unwrap();

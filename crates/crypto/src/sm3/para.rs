@@ -33,7 +33,7 @@ pub struct Techniques {
     pub lanes: usize,
     /// Take the counter block's expanded words from tables.
     pub sparse_expansion: bool,
-    /// Hash C3 as [`Sm3`](super::Sm3) does, expanding three words at a time on the vector unit.
+    /// Expand C3's blocks three words at a time on the vector unit, between their own rounds.
     pub three_word_expansion: bool,
 }
 
@@ -144,7 +144,7 @@ impl Techniques {
     fn hash(self, shared: &Block, message: &[u8]) -> State {
         let (mut text, mut state) = (c3_input(shared, message), IV);
         if self.three_word_expansion {
-            Engine::best().compress(&mut state, text.as_chunks().0);
+            Engine::best().compress_by_threes(&mut state, text.as_chunks().0);
         } else {
             text.as_chunks().0.iter().for_each(|block| scalar::compress(&mut state, block));
         }

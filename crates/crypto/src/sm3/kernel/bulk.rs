@@ -42,6 +42,12 @@ pub(super) fn bundle<C: X86>(
     source.seen
 }
 
+/// Passes on [`bundle`]'s result after zeroing its frame, which lies deeper than SM2's own scrub reaches.
+pub(super) fn scrubbed(seen: u8) -> u8 {
+    zeroize::zeroize_stack::<{ 20 << 10 }>();
+    seen
+}
+
 /// Where the strides come from, and any work that rides with them.
 trait Source<C: X86> {
     /// Loads a stride's first sixteen rows.

@@ -134,8 +134,13 @@ impl Engine {
         #[cfg(target_arch = "x86_64")]
         let blocks = self.compress_strides(state, blocks);
         if !blocks.is_empty() {
-            dispatch!(self, |cpu| stream::compress(cpu, state, blocks));
+            self.compress_by_threes(state, blocks);
         }
+    }
+
+    /// As [`Self::compress`], always by ParaSM2's expansion of three words at a time.
+    pub(super) fn compress_by_threes(self, state: &mut State, blocks: &[Block]) {
+        dispatch!(self, |cpu| stream::compress(cpu, state, blocks));
     }
 
     /// Compresses what is worth doing by strides, and returns the rest.
@@ -175,10 +180,14 @@ impl Engine {
         match self {
             _ if strides.len() < 4 * bulk::FEWEST_STRIDES => {}
             Self::Avx2(token) => {
-                return dispatch!(@run token, cpu, bulk::bundle(cpu, state, strides, counters, mask, decrypting));
+                return bulk::scrubbed(
+                    dispatch!(@run token, cpu, bulk::bundle(cpu, state, strides, counters, mask, decrypting)),
+                );
             }
             Self::Avx512(token) => {
-                return dispatch!(@run token, cpu, bulk::bundle(cpu, state, strides, counters, mask, decrypting));
+                return bulk::scrubbed(
+                    dispatch!(@run token, cpu, bulk::bundle(cpu, state, strides, counters, mask, decrypting)),
+                );
             }
             Self::Portable | Self::Sse(_) => {}
         }
