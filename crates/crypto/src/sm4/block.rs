@@ -1,7 +1,7 @@
 //! The block cipher.
 
 use super::kernel::{self, RoundKeys};
-use super::{BLOCK_LEN, Block, KEY_LEN};
+use super::{Block, KEY_LEN};
 use crate::wipe::Wiped;
 
 /// An SM4 key, ready to encrypt and decrypt blocks on their own (ECB). Wiped on drop.
@@ -23,12 +23,12 @@ impl Sm4 {
 
     /// Encrypts each block. Many at once are over ten times as fast as one at a time.
     pub fn encrypt_blocks(&self, blocks: &mut [Block]) {
-        apply(&self.forward, blocks);
+        kernel::blocks(&self.forward, blocks, &[]);
     }
 
     /// Decrypts each block.
     pub fn decrypt_blocks(&self, blocks: &mut [Block]) {
-        apply(&self.backward, blocks);
+        kernel::blocks(&self.backward, blocks, &[]);
     }
 
     /// Encrypts one block.
@@ -47,13 +47,5 @@ impl Sm4 {
 
     pub(super) fn backward(&self) -> &RoundKeys {
         &self.backward
-    }
-}
-
-fn apply(keys: &RoundKeys, blocks: &mut [Block]) {
-    if blocks.len() == 1 {
-        kernel::chain(keys, &[0; BLOCK_LEN], blocks)
-    } else {
-        kernel::blocks(keys, blocks, &[])
     }
 }

@@ -51,9 +51,9 @@ macro_rules! dispatch {
         match $engine {
             Engine::Portable => dispatch!(@run bitsliced::Bitsliced, $cipher, $body),
             #[cfg(target_arch = "x86_64")]
-            Engine::Sse(cpu) => dispatch!(@run vector::Vectors::<_, _, 4>(cpu, sbox::ByAes), $cipher, $body),
+            Engine::Sse(cpu) => dispatch!(@run vector::Vectors::<_, _, 8>(cpu, sbox::ByAes), $cipher, $body),
             #[cfg(target_arch = "x86_64")]
-            Engine::Avx2(cpu) => dispatch!(@run vector::Vectors::<_, _, 4>(cpu, sbox::ByAes), $cipher, $body),
+            Engine::Avx2(cpu) => dispatch!(@run vector::Vectors::<_, _, 8>(cpu, sbox::ByAes), $cipher, $body),
             #[cfg(target_arch = "x86_64")]
             Engine::Avx2Vaes(cpu) => dispatch!(@run vector::Vectors::<_, _, 8>(cpu, sbox::ByAes), $cipher, $body),
             #[cfg(target_arch = "x86_64")]
@@ -136,6 +136,11 @@ pub(super) fn expand_for_gcm(key: &Block, keys: &mut RoundKeys, powers: &mut Pow
 
 /// See [`batch::blocks`].
 pub(super) fn blocks(keys: &RoundKeys, blocks: &mut [Block], after: &[Block]) {
+    if blocks.len() == 1 {
+        // The serial kernel has the shorter latency.
+        chain(keys, &[0; 16], blocks);
+        return xor(blocks.as_flattened_mut(), after.as_flattened());
+    }
     dispatch!(Engine::best(), |cipher| batch::blocks(cipher, keys, blocks, after))
 }
 

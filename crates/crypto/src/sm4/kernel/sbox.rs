@@ -12,12 +12,20 @@ use crate::backend::vector::{Aes, Vector};
 
 /// Adds a round function of `t` to `sum`. Everything is in the basis.
 pub(super) trait Sbox<V: Vector>: Copy {
+    /// Whether a round takes so many registers that the state is better kept in memory.
+    const CRAMPED: bool = false;
+
     /// Into the basis.
     fn enter(x: V) -> V;
     /// Out of the basis.
     fn leave(x: V) -> V;
+    /// The part of [`Self::mix`] that has a long latency, if it is worth issuing early.
+    #[inline(always)]
+    fn start(t: V) -> V {
+        t
+    }
     /// T, in the fewest instructions.
-    fn mix(t: V, sum: V) -> V;
+    fn mix(started: V, sum: V) -> V;
     /// T, in the shortest time from `t`. `UNIFORM` promises that all lanes are equal.
     fn mix_soon<const UNIFORM: bool>(t: V, sum: V) -> V;
     /// The key schedule's T', for equal lanes.
@@ -88,6 +96,9 @@ fn map<V: Aes>(nibbles: [V; 2], tables: &[[u8; 16]; 2]) -> V {
 }
 
 impl<V: Aes> Sbox<V> for ByAes {
+    /// Its constants fill nine of x86's sixteen.
+    const CRAMPED: bool = cfg!(target_arch = "x86_64");
+
     #[inline(always)]
     fn enter(x: V) -> V {
         map(x.nibbles(), &const { tables(BASIS) })
@@ -99,8 +110,13 @@ impl<V: Aes> Sbox<V> for ByAes {
     }
 
     #[inline(always)]
-    fn mix(t: V, sum: V) -> V {
-        let s = t.permute(&UNSHIFT_ROWS).aes_last().nibbles();
+    fn start(t: V) -> V {
+        t.permute(&UNSHIFT_ROWS).aes_last()
+    }
+
+    #[inline(always)]
+    fn mix(started: V, sum: V) -> V {
+        let s = started.nibbles();
         spread(
             map(s, &const { tables(FROM_AES.then(A)) }),
             map(s, &const { tables(FROM_AES.then(B)) }),

@@ -54,7 +54,15 @@ where
                 }
             )+};
         }
-        by_count!(8 => many, 7 => many, 6 => many, 5 => many, 4 => many, 3 => many, 2 => few, 1 => few);
+        by_count!(2 => few, 1 => few);
+        if const { <S as Sbox<C::Wide>>::CRAMPED } {
+            by_count!(8 => whole_batch, 4 => many, 3 => many);
+            return self.0.run(
+                #[inline(always)]
+                move || in_memory::<_, S>(keys, groups),
+            );
+        }
+        by_count!(8 => many, 7 => many, 6 => many, 5 => many, 4 => many, 3 => many);
     }
 
     #[inline(always)]
@@ -96,10 +104,16 @@ fn many<V: Vector, S: Sbox<V>, const N: usize>(keys: &RoundKeys, groups: &mut [[
                 let mut shared = [x[0][0]; N];
                 for g in 0..N {
                     shared[g] = (x[g][$c] ^ x[g][$d]).opaque();
-                    x[g][$a] = S::mix(shared[g].xor3(V::splat(cpu, keys[$a]), x[g][$b]), x[g][$a]);
+                    x[g][$a] = S::mix(
+                        S::start(shared[g].xor3(V::splat(cpu, keys[$a]), x[g][$b])),
+                        x[g][$a],
+                    );
                 }
                 for g in 0..N {
-                    x[g][$b] = S::mix(shared[g].xor3(V::splat(cpu, keys[$b]), x[g][$a]), x[g][$b]);
+                    x[g][$b] = S::mix(
+                        S::start(shared[g].xor3(V::splat(cpu, keys[$b]), x[g][$a])),
+                        x[g][$b],
+                    );
                 }
             };
         }
@@ -109,6 +123,42 @@ fn many<V: Vector, S: Sbox<V>, const N: usize>(keys: &RoundKeys, groups: &mut [[
     for g in 0..N {
         groups[g] = [x[g][3], x[g][2], x[g][1], x[g][0]];
     }
+}
+
+/// As [`many`], for two or more groups that stay in memory. Each group's S-box is started before the
+/// round of the one before is completed, which covers its latency.
+#[inline(always)]
+fn in_memory<V: Vector, S: Sbox<V>>(keys: &RoundKeys, groups: &mut [[V; 4]]) {
+    #[inline(always)]
+    fn start<V: Vector, S: Sbox<V>>(x: &[V; 4], round: usize, key: V) -> V {
+        let t = ((key ^ x[(round + 1) % 4]).opaque() ^ x[(round + 2) % 4]).opaque()
+            ^ x[(round + 3) % 4];
+        S::start(t)
+    }
+    let cpu = groups[0][0].cpu();
+    let mut key = V::splat(cpu, keys[0]);
+    let mut started = start::<V, S>(&groups[0], 0, key);
+    for round in 0..32 {
+        for g in 0..groups.len() {
+            let next = if let Some(group) = groups.get(g + 1) {
+                start::<V, S>(group, round, key)
+            } else {
+                key = V::splat(cpu, keys[(round + 1) % 32]);
+                start::<V, S>(&groups[0], round + 1, key)
+            };
+            groups[g][round % 4] = S::mix(started, groups[g][round % 4]);
+            started = next;
+        }
+    }
+    for group in groups {
+        *group = [group[3], group[2], group[1], group[0]];
+    }
+}
+
+/// [`in_memory`], unrolled.
+#[inline(always)]
+fn whole_batch<V: Vector, S: Sbox<V>, const N: usize>(keys: &RoundKeys, groups: &mut [[V; 4]; N]) {
+    in_memory::<V, S>(keys, groups);
 }
 
 /// The rounds of so few groups that latency is all.
