@@ -10,3 +10,8 @@ pub mod taint;
 mod wipe;
 
 pub use rand_core;
+
+/// Runs the README's example as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
