@@ -48,6 +48,15 @@ impl<'a, W: Word> Column<'a, W> {
 /// The row at which W' starts.
 const PRIME: usize = 88;
 
+/// Reads a reference from memory anew. One that stayed in a register across SM3's rounds would
+/// push a word of their state out of its own.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn reload<'a, T>(place: &&'a T) -> &'a T {
+    // SAFETY: `place` is a reference, and what it holds is `Copy`.
+    unsafe { std::ptr::read_volatile(place) }
+}
+
 /// Starts a cache line.
 #[repr(align(64))]
 pub(crate) struct Aligned<T>(pub(crate) T);

@@ -18,8 +18,14 @@ pub(crate) trait Cpu: Copy {
     fn run<R>(self, kernel: impl FnOnce() -> R) -> R;
 
     /// Round `J` of one SM3 stream, if this processor has its own. All 64 must be run in order.
+    /// `crowded` prefers fewer instructions to a shorter chain.
     #[inline(always)]
-    fn sm3_round<const J: usize, W: Word>(self, _: [u32; 8], _: Column<W>) -> Option<[u32; 8]> {
+    fn sm3_round<const J: usize, W: Word>(
+        self,
+        _: [u32; 8],
+        _: Column<W>,
+        _crowded: bool,
+    ) -> Option<[u32; 8]> {
         None
     }
 }

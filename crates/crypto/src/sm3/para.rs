@@ -20,7 +20,7 @@ pub enum Schedule {
     /// The paper's bundle: two counter blocks and one block of C3, in three of four lanes.
     Bundled,
     /// C3 on the integer unit and the KDF on all of the vector unit's lanes, 512 bytes at a time in
-    /// one pass over the data. With AVX-512 the KDF runs between C3's rounds.
+    /// one pass over the data. From AVX2 up, the KDF runs between C3's rounds.
     Interleaved,
 }
 

@@ -56,8 +56,12 @@ macro_rules! cpu {
             }
 
             #[inline(always)]
-            fn sm3_round<const J: usize, W: Word>(self, state: [u32; 8], words: Column<W>) -> Option<[u32; 8]> {
-                sm3::round::<J, W, Self>(self, state, words)
+            fn sm3_round<const J: usize, W: Word>(self, state: [u32; 8], words: Column<W>, crowded: bool) -> Option<[u32; 8]> {
+                if crowded {
+                    sm3::round::<J, true, W, Self>(self, state, words)
+                } else {
+                    sm3::round::<J, false, W, Self>(self, state, words)
+                }
             }
         }
     };

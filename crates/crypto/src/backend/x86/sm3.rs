@@ -11,9 +11,13 @@ use std::arch::asm;
 /// From round 16, GG takes two steps after E and would make the chain seven long. But the new E is
 /// `x ^ v`, with `x` = TT2 and `v` its two rotations, so with `n = F ^ G` the choice is
 /// `F ^ (!x & n) ^ (v & n)`, which is ready one step after E. A compiler undoes that, hence the
-/// assembly. Its order keeps four ALUs busy in every cycle.
+/// assembly. Its order keeps four ALUs busy in every cycle. `CROWDED` takes the longer chain, which
+/// is two instructions fewer.
+///
+/// The jump to the next instruction is worth 13% to crowded rounds on Zen 3. Without it they run at
+/// the decoder's four instructions a cycle, as if only a taken branch led back to the cache of decoded ones.
 #[inline(always)]
-pub(super) fn round<const J: usize, W: Word, C: X86>(
+pub(super) fn round<const J: usize, const CROWDED: bool, W: Word, C: X86>(
     _: C,
     state: [u32; 8],
     column: Column<W>,
@@ -29,6 +33,10 @@ pub(super) fn round<const J: usize, W: Word, C: X86>(
     // SAFETY: the token proves BMI1 and BMI2. The words are cut to end with the later of the two reads.
     unsafe {
         asm!(
+            ".if {j} % {between_jumps} == 0",
+            "jmp 2f",
+            "2:",
+            ".endif",
             "rorx {new_c:e}, {b:e}, 23",
             "rorx {t0:e}, {a:e}, 20",
             "xor {b:e}, {c:e}",
@@ -57,7 +65,12 @@ pub(super) fn round<const J: usize, W: Word, C: X86>(
             "add {d:e}, {t0:e}", // TT1
             "rorx {t0:e}, {h:e}, 23",
             "rorx {t1:e}, {h:e}, 15",
-            ".if {j} >= 15 && {j} < 63",
+            ".if {j} >= 15 && {j} < 63 && {crowded}",
+            "xor {h:e}, {t0:e}",
+            "xor {h:e}, {t1:e}",
+            "and {t2:e}, {h:e}",
+            "xor {t2:e}, {f:e}",
+            ".elseif {j} >= 15 && {j} < 63",
             "andn {b:e}, {h:e}, {t2:e}",
             "xor {t0:e}, {t1:e}",
             "xor {b:e}, {e:e}",
@@ -77,6 +90,8 @@ pub(super) fn round<const J: usize, W: Word, C: X86>(
             t0 = out(reg) _, t1 = out(reg) _, t2 = out(reg) _, new_c = out(reg) new_c,
             words = in(reg) column.words[..=Column::<W>::w_prime(J)].as_ptr(),
             j = const J,
+            between_jumps = const if CROWDED || W::LANES == 1 { 4 } else { 16 },
+            crowded = const CROWDED as u8,
             constant = const SM3_CONSTANTS[J].cast_signed(),
             next_w = const 4 * Column::<W>::w(J + 1),
             w_prime = const 4 * Column::<W>::w_prime(J),

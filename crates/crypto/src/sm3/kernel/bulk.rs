@@ -3,13 +3,15 @@
 
 use super::counter::Counters;
 use super::lanes::{MAX_LANES, load_columns};
+use super::rider::{Pass, Plan, Rider};
 use super::round::expand;
 use super::stream::{Feed, read_state, rounds, write_state};
-use super::{STRIDE, State, apply_mask, counter};
+use super::{BLOCK_LEN, STRIDE, State, apply_mask, counter};
 use crate::backend::schedule::{Aligned, Column};
-use crate::backend::vector::{Cpu, Vector, Word};
+use crate::backend::vector::{Cpu, Vector};
 use crate::backend::x86::{X86, Ymm};
 use crate::wipe::wipe;
+use std::marker::PhantomData;
 
 /// Eight blocks.
 pub(super) type Stride = [u8; STRIDE];
@@ -34,8 +36,9 @@ pub(super) fn bundle<C: X86>(
     decrypting: bool,
 ) -> u8 {
     let count = strides.len();
-    let mut source =
-        Masking::<C> { lanes: counters.start(cpu), strides, counters, mask, decrypting, seen: 0 };
+    let plan = &mut Plan::new(cpu);
+    let pass = Pass::new(cpu, plan);
+    let mut source = Masking::<C> { strides, counters, mask, pass, decrypting, seen: 0 };
     pipeline(cpu, state, count, &mut source);
     // The mask was made for two strides past the last.
     source.counters.advance((2 * MAX_LANES as u32).wrapping_neg());
@@ -44,22 +47,26 @@ pub(super) fn bundle<C: X86>(
 
 /// Passes on [`bundle`]'s result after zeroing its frame, which lies deeper than SM2's own scrub reaches.
 pub(super) fn scrubbed(seen: u8) -> u8 {
-    zeroize::zeroize_stack::<{ 20 << 10 }>();
+    zeroize::zeroize_stack::<{ 28 << 10 }>();
     seen
 }
 
 /// Where the strides come from, and any work that rides with them.
 trait Source<C: X86> {
+    /// See [`Feed::CROWDED`].
+    const CROWDED: bool = false;
+
     /// Loads a stride's first sixteen rows.
     fn load(&mut self, cpu: C, index: usize, schedule: &mut Schedule);
 
-    /// Called 64 times in each stride, with `turn` counting from 0.
+    /// Called before each of a stride's blocks. Returns what rides between its rounds.
     #[inline(always)]
-    fn step(&mut self, _turn: usize, _early: bool) {}
+    fn start_block(&mut self, _block: usize) -> Option<Rider<'_, C::Wide>> {
+        None
+    }
 
-    /// Called after each stride.
     #[inline(always)]
-    fn end_stride(&mut self) {}
+    fn end_block(&mut self, _block: usize) {}
 }
 
 type Schedule = Aligned<[u32; 8 * 152]>;
@@ -67,8 +74,7 @@ type Rows<'a, C> = Column<'a, Ymm<C>>;
 
 /// Expands each stride between the rounds of the one before.
 #[inline(always)]
-fn pipeline<C: X86>(cpu: C, state: &mut State, count: usize, source: &mut impl Source<C>) {
-    const { assert!(4 * Rows::<C>::LEN == size_of::<Schedule>()) };
+fn pipeline<C: X86, S: Source<C>>(cpu: C, state: &mut State, count: usize, source: &mut S) {
     let [mut current, mut next] = [&mut Aligned([0; _]), &mut Aligned([0; _])];
     let mut chain = read_state(state);
     source.load(cpu, 0, current);
@@ -82,9 +88,14 @@ fn pipeline<C: X86>(cpu: C, state: &mut State, count: usize, source: &mut impl S
         for block in 0..8 {
             let (column, rows) =
                 (Column::new(&current.0[block..]), &mut next.0[Rows::<C>::w(8 * block)..]);
-            chain = rounds(cpu, chain, &mut Between { cpu, column, rows, source, block });
+            let rider = source.start_block(block);
+            chain = rounds(
+                cpu,
+                chain,
+                &mut Between::<C, S> { cpu, column, rows, rider, source: PhantomData },
+            );
+            source.end_block(block);
         }
-        source.end_stride();
         std::mem::swap(&mut current, &mut next);
     }
     write_state(chain, state);
@@ -93,17 +104,18 @@ fn pipeline<C: X86>(cpu: C, state: &mut State, count: usize, source: &mut impl S
 }
 
 /// What happens between the rounds of a stride's block.
-struct Between<'a, C, S> {
+struct Between<'a, C: X86, S> {
     cpu: C,
     column: Rows<'a, C>,
     /// The next stride's schedule, from the first of the eight rows that this block expands.
     rows: &'a mut [u32],
-    source: &'a mut S,
-    block: usize,
+    rider: Option<Rider<'a, C::Wide>>,
+    source: PhantomData<S>,
 }
 
 impl<C: X86, S: Source<C>> Feed for Between<'_, C, S> {
     type Row = Ymm<C>;
+    const CROWDED: bool = S::CROWDED;
 
     #[inline(always)]
     fn column(&self) -> Rows<'_, C> {
@@ -112,10 +124,11 @@ impl<C: X86, S: Source<C>> Feed for Between<'_, C, S> {
 
     #[inline(always)]
     fn step(&mut self, round: usize) {
-        match round % 8 {
-            0 => expand_row(self.cpu, &mut self.rows[Rows::<C>::w(round / 8)..]),
-            4 => self.source.step(8 * self.block + round / 8, self.block < 2),
-            _ => {}
+        if round.is_multiple_of(8) {
+            expand_row(self.cpu, &mut self.rows[Rows::<C>::w(round / 8)..]);
+        }
+        if let Some(rider) = &mut self.rider {
+            rider.step(round);
         }
     }
 }
@@ -159,18 +172,15 @@ struct Masking<'a, C: Cpu> {
     strides: &'a mut [Stride],
     counters: &'a mut Counters,
     mask: &'a mut Stride,
-    lanes: [C::Wide; 8],
+    pass: Pass<'a, C::Wide>,
     decrypting: bool,
     seen: u8,
 }
 
-impl<C: X86> Masking<'_, C> {
-    /// Whether the KDF runs between the rounds, and not after them. AVX2 needs four times the
-    /// instructions for it, which would overflow the cache of decoded ones and lose more than it hides.
-    const RIDES: bool = C::Wide::LANES == MAX_LANES;
-}
-
 impl<C: X86> Source<C> for Masking<'_, C> {
+    /// Eight lanes with no rotation or three-way logic take four times the instructions of sixteen.
+    const CROWDED: bool = !C::AVX512;
+
     #[inline(always)]
     fn load(&mut self, cpu: C, index: usize, schedule: &mut Schedule) {
         if index < 2 {
@@ -187,20 +197,19 @@ impl<C: X86> Source<C> for Masking<'_, C> {
     }
 
     #[inline(always)]
-    fn step(&mut self, turn: usize, early: bool) {
-        if Self::RIDES {
-            self.lanes = self.counters.round(self.lanes, turn, early);
+    fn start_block(&mut self, block: usize) -> Option<Rider<'_, C::Wide>> {
+        let block = block % Pass::<C::Wide>::SPAN;
+        if block == 0 {
+            self.pass.start(self.counters);
         }
+        Some(self.pass.rider(block))
     }
 
     #[inline(always)]
-    fn end_stride(&mut self) {
-        let cpu = self.lanes[0].cpu();
-        if Self::RIDES {
-            self.counters.finish(self.lanes, self.mask);
-            self.lanes = self.counters.start(cpu);
-        } else {
-            counter::derive(cpu, self.counters, self.mask);
+    fn end_block(&mut self, block: usize) {
+        let span = Pass::<C::Wide>::SPAN;
+        if block % span == span - 1 {
+            self.pass.finish(self.counters, &mut self.mask[BLOCK_LEN * (block / span * span)..]);
         }
     }
 }

@@ -13,6 +13,7 @@ use super::{DIGEST_LEN, State};
 use crate::backend::schedule::{Aligned, SM3_CONSTANTS};
 use crate::backend::vector::{Cpu, Vector, Word};
 use crate::wipe::Wiped;
+use std::ops::Range;
 
 /// How much output is made at a time: a whole number of passes on every back end.
 pub(in crate::sm3) const STRIDE: usize = MAX_LANES * DIGEST_LEN;
@@ -37,22 +38,39 @@ impl Counters {
         *self.prefix = read_state(prefix);
     }
 
+    /// Starts a pass, and runs its early rounds.
     #[inline(always)]
-    pub(super) fn start<V: Vector>(&self, cpu: V::Cpu) -> [V; 8] {
+    pub(super) fn first_sixteen<V: Vector>(&self, cpu: V::Cpu) -> [V; 8] {
         let mut state = [V::splat(cpu, 0); 8];
         for (lanes, &word) in state.iter_mut().zip(self.prefix.iter()) {
             *lanes = V::splat(cpu, word);
+        }
+        self.rounds(state, 0..16, true)
+    }
+
+    #[inline(always)]
+    fn rounds<V: Vector>(&self, mut state: [V; 8], range: Range<usize>, early: bool) -> [V; 8] {
+        for j in range.step_by(4) {
+            state = self.round(state, j, early);
+            state = self.round(state, j + 1, early);
+            state = self.round(state, j + 2, early);
+            state = self.round(state, j + 3, early);
         }
         state
     }
 
     #[inline(always)]
-    pub(super) fn round<V: Vector>(&self, state: [V; 8], j: usize, early: bool) -> [V; 8] {
+    fn round<V: Vector>(&self, state: [V; 8], j: usize, early: bool) -> [V; 8] {
         let cpu = state[0].cpu();
-        let w = V::splat(cpu, self.base[j]) ^ V::load_words(cpu, &BY_LANE.0[j]);
-        let w_prime =
-            w.xor3(V::splat(cpu, self.base[j + 4]), V::load_words(cpu, &BY_LANE.0[j + 4]));
+        let w = V::splat(cpu, self.base[j]) ^ Self::by_lane(cpu, j);
+        let w_prime = w.xor3(V::splat(cpu, self.base[j + 4]), Self::by_lane(cpu, j + 4));
         round(state, early, V::splat(cpu, SM3_CONSTANTS[j]), [w, w_prime])
+    }
+
+    /// What each lane's number adds to `W[j]`.
+    #[inline(always)]
+    pub(super) fn by_lane<V: Vector>(cpu: V::Cpu, j: usize) -> V {
+        V::load_words(cpu, &BY_LANE.0[j])
     }
 
     /// Writes a pass's digests, and moves on to the next.
@@ -89,19 +107,8 @@ impl Counters {
 #[inline(always)]
 pub(super) fn derive<C: Cpu>(cpu: C, counters: &mut Counters, out: &mut [u8; STRIDE]) {
     for out in out.chunks_exact_mut(C::Wide::LANES * DIGEST_LEN) {
-        let mut state = counters.start::<C::Wide>(cpu);
-        macro_rules! rounds {
-            ($range:expr, $early:literal) => {
-                for j in $range.step_by(4) {
-                    state = counters.round(state, j, $early);
-                    state = counters.round(state, j + 1, $early);
-                    state = counters.round(state, j + 2, $early);
-                    state = counters.round(state, j + 3, $early);
-                }
-            };
-        }
-        rounds!(0..16, true);
-        rounds!(16..64, false);
+        let early = counters.first_sixteen::<C::Wide>(cpu);
+        let state = counters.rounds(early, 16..64, false);
         counters.finish(state, out);
     }
 }

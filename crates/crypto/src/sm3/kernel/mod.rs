@@ -6,6 +6,8 @@ mod arm;
 mod bulk;
 mod counter;
 mod lanes;
+#[cfg(target_arch = "x86_64")]
+mod rider;
 mod round;
 pub(super) mod scalar;
 mod stream;

@@ -2,22 +2,59 @@
 
 use crate::backend::vector::Word;
 
-/// One round. `early` is true of the first sixteen; `w` and `w_prime` are the standard's W and W'.
+/// One round. `early` is true of the first sixteen; `words` are the standard's W and W'.
 #[inline(always)]
-pub(super) fn round<W: Word>(
-    state: [W; 8],
-    early: bool,
-    constant: W,
-    [w, w_prime]: [W; 2],
-) -> [W; 8] {
-    let [a, b, c, d, e, f, g, h] = state;
-    let (ff, gg) =
-        if early { (b.xor3(c, a), f.xor3(g, e)) } else { (a.majority(b, c), e.choose(f, g)) };
-    let a12 = a.rol(12);
-    let ss1 = a12.add(constant).add(e).rol(7);
-    let tt1 = d.add(w_prime).add(ff).add(ss1 ^ a12);
-    let tt2 = h.add(w).add(gg).add(ss1);
-    [tt1, a, b.rol(9), c, permutation(tt2, 9), e, f.rol(19), g]
+pub(super) fn round<W: Word>(state: [W; 8], early: bool, constant: W, words: [W; 2]) -> [W; 8] {
+    let mut round = Round::new(state);
+    round.first_quarter(constant);
+    round.second_quarter(early, words[0]);
+    round.third_quarter(early, words[1]);
+    round.last_quarter();
+    round.state
+}
+
+/// A round in four pieces of about equal work, which can be dealt out among another hash's rounds.
+#[derive(Clone, Copy)]
+pub(super) struct Round<W> {
+    pub(super) state: [W; 8],
+    ss1: W,
+    ss2: W,
+}
+
+impl<W: Word> Round<W> {
+    #[inline(always)]
+    pub(super) fn new(state: [W; 8]) -> Self {
+        Self { state, ss1: state[0], ss2: state[0] }
+    }
+
+    #[inline(always)]
+    pub(super) fn first_quarter(&mut self, constant: W) {
+        let a12 = self.state[0].rol(12);
+        self.ss1 = a12.add(constant).add(self.state[4]).rol(7);
+        self.ss2 = self.ss1 ^ a12;
+    }
+
+    /// Leaves TT2 in H.
+    #[inline(always)]
+    pub(super) fn second_quarter(&mut self, early: bool, w: W) {
+        let [.., e, f, g, h] = &mut self.state;
+        let gg = if early { f.xor3(*g, *e) } else { e.choose(*f, *g) };
+        (*h, *f) = (h.add(w).add(gg).add(self.ss1), f.rol(19));
+    }
+
+    /// Leaves TT1 in D.
+    #[inline(always)]
+    pub(super) fn third_quarter(&mut self, early: bool, w_prime: W) {
+        let [a, b, c, d, ..] = &mut self.state;
+        let ff = if early { b.xor3(*c, *a) } else { a.majority(*b, *c) };
+        *d = d.add(w_prime).add(ff).add(self.ss2);
+    }
+
+    #[inline(always)]
+    pub(super) fn last_quarter(&mut self) {
+        let [a, b, c, tt1, e, f, g, tt2] = self.state;
+        self.state = [tt1, a, b.rol(9), c, permutation(tt2, 9), e, f, g];
+    }
 }
 
 /// `W[j]` from `W[j - n]` for n = 16, 13, 9, 6 and 3.

@@ -22,21 +22,25 @@ pub(super) fn compress<C: Cpu>(cpu: C, state: &mut State, blocks: &[Block]) {
 pub(super) trait Feed {
     type Row: Word;
 
+    /// Whether there is so much of that work that fewer instructions beat a shorter chain.
+    const CROWDED: bool = false;
+
     fn column(&self) -> Column<'_, Self::Row>;
 
-    /// Called before every other round, with that round's number.
+    /// Called before each round, with that round's number.
     fn step(&mut self, round: usize);
 }
 
 /// One block's compression.
 #[inline(always)]
-pub(super) fn rounds<C: Cpu>(cpu: C, chain: [u32; 8], feed: &mut impl Feed) -> [u32; 8] {
+pub(super) fn rounds<C: Cpu, F: Feed>(cpu: C, chain: [u32; 8], feed: &mut F) -> [u32; 8] {
     let mut state = chain;
     macro_rules! pairs {
         ($($j:literal)+) => {$(
             feed.step($j);
-            state = scalar_round::<$j, _>(cpu, state, feed.column());
-            state = scalar_round::<{ $j + 1 }, _>(cpu, state, feed.column());
+            state = scalar_round::<$j, _>(cpu, state, feed.column(), F::CROWDED);
+            feed.step($j + 1);
+            state = scalar_round::<{ $j + 1 }, _>(cpu, state, feed.column(), F::CROWDED);
         )+};
     }
     pairs!(0 2 4 6 8 10 12 14 16 18 20 22 24 26 28 30 32 34 36 38 40 42 44 46 48 50 52 54 56 58 60 62);
@@ -51,8 +55,9 @@ fn scalar_round<const J: usize, W: Word>(
     cpu: impl Cpu,
     state: [u32; 8],
     column: Column<W>,
+    crowded: bool,
 ) -> [u32; 8] {
-    if let Some(state) = cpu.sm3_round::<J, W>(state, column) {
+    if let Some(state) = cpu.sm3_round::<J, W>(state, column, crowded) {
         return state;
     }
     round(
@@ -122,7 +127,7 @@ impl<V: Vector> Feed for Window<'_, V> {
     #[inline(always)]
     fn step(&mut self, round: usize) {
         let j = match round {
-            0..16 => 16 + 3 * (round / 2),
+            0..16 if round.is_multiple_of(2) => 16 + 3 * (round / 2),
             16..56 if round.is_multiple_of(4) => 28 + 3 * (round / 4),
             _ => return,
         };
