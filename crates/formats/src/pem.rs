@@ -54,5 +54,6 @@ fn read(block: &str) -> Option<Block> {
     let mut content = Bytes::new(vec![0; body.len()]);
     let len = pem::decode(&tidy, &mut content).ok()?.1.len();
     content.truncate(len);
-    Some(Block { label: label.trim().to_owned(), encryption, content })
+    let label = label.split_whitespace().collect::<Vec<_>>().join(" ");
+    Some(Block { label, encryption, content })
 }

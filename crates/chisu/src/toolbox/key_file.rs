@@ -89,12 +89,14 @@ impl Hybrid {
     }
 
     fn find(file: &[u8]) -> anyhow::Result<Option<Self>> {
-        let blocks = pem::blocks(&text::decode(file))?;
+        let text = text::decode(file);
+        let (blocks, damaged) = (pem::blocks(&text)?, || Error::Damaged("hybrid key"));
         let labelled = |label| blocks.iter().find(|block| block.label == label);
         let Some(block) = labelled(PRIVATE_LABEL).or(labelled(PUBLIC_LABEL)) else {
+            // A mangled block must not quietly turn the file into a plain SM2 key.
+            ensure!(!(text.contains("CHISU") && text.contains("HYBRID")), damaged());
             return Ok(None);
         };
-        let damaged = || Error::Damaged("hybrid key");
         let (version, body) = block.content.split_at_checked(1).ok_or_else(damaged)?;
         V1::from_wire(version)?;
         Ok(Some(if block.label == PRIVATE_LABEL {

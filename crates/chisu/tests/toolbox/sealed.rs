@@ -30,6 +30,10 @@ fn new_keys_seal_and_open_through_pipes() {
     let key = String::from_utf8(desk.read("bob.key")).unwrap();
     desk.write("half.key", key.split_once("-----BEGIN CHISU").unwrap().0);
     desk.refuses("open -k half.key sealed", 1, "not sealed to this key");
+    desk.write("mangled.key", key.replace("-----BEGIN CHISU", "\u{2014}BEGIN CHISU"));
+    desk.refuses("seal -r mangled.key text.txt", 1, "hybrid key is damaged");
+    let spaced = key.replace(' ', "\u{a0}");
+    assert_eq!(desk.pipe("key public -", spaced.as_bytes()), desk.read("bob.pub"));
     desk.refuses("key convert bob.key --format hex", 1, "would lose");
 }
 

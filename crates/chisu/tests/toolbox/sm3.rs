@@ -15,7 +15,7 @@ fn many_files_of_many_lengths_are_listed_in_order_and_checked() {
         list += &format!("{}  f{index}\n", hex::encode(sm3::digest(&content)));
     }
     assert_eq!(desk.run(&format!("sm3 {names}")), list.as_bytes());
-    let windows = format!("\u{feff}{}", list.replace('\n', "\r\n"));
+    let windows = format!("\u{feff}{}", list.replacen('\n', " \n", 3).replace('\n', "\r\n"));
     let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert!(desk.pipe("sm3 --check", &utf16).ends_with(b"f68: OK\nf69: OK\n"));
 

@@ -91,7 +91,7 @@ fn check(
         !lines.is_empty(),
         "{name} has no line of the form `DIGEST  NAME`; is it the right file?"
     );
-    let paths: Vec<_> = lines.iter().map(|line| PathBuf::from(&line.name)).collect();
+    let paths: Vec<_> = lines.iter().map(|line| listed_path(&line.name)).collect();
     let mut failures = 0;
     hash_files(&paths, hasher, toolbox.threads, |index, outcome| {
         let verdict = match outcome {
@@ -115,6 +115,12 @@ fn check(
         ));
     }
     Ok(failures + unread.len())
+}
+
+/// Spaces after a name are an editor's, unless a file really has them.
+fn listed_path(name: &str) -> PathBuf {
+    let trimmed = name.trim_end();
+    if trimmed != name && Path::new(name).exists() { name } else { trimmed }.into()
 }
 
 const OK: &str = ": OK";
