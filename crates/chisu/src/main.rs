@@ -7,6 +7,7 @@ mod engine;
 mod messaging;
 mod passphrase;
 mod speed;
+mod stdin;
 mod terminal;
 mod text;
 mod toolbox;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use zeroize::Zeroizing;
 
-use crate::text;
+use crate::{stdin, text};
 
 pub type Passphrase = Zeroizing<String>;
 
@@ -86,5 +86,7 @@ impl Origin {
 }
 
 fn first_line(path: &Path) -> anyhow::Result<Passphrase> {
-    Ok(text::lines(File::open(path)?).next().transpose()?.unwrap_or_default().into())
+    let file = File::open(path)?;
+    stdin::claim_if_same(&file)?;
+    Ok(text::lines(file).next().transpose()?.unwrap_or_default().into())
 }

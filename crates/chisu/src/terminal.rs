@@ -38,7 +38,8 @@ pub fn json_line(out: &mut impl Write, value: &serde_json::Value) -> io::Result<
 
 /// C0, DEL and C1, the line and paragraph separators, and the codes that reorder text.
 fn is_control(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 #[cfg(test)]

@@ -26,6 +26,8 @@ pub(crate) struct Identity {
     pub decrypt: SecretKey,
     /// The invitation, until the relay has confirmed its use.
     pub joining: Option<Token>,
+    /// SM3 of its token, by which a repeated join is known.
+    pub invited_by: [u8; 32],
 }
 
 impl Record for Identity {

@@ -12,6 +12,7 @@ use chisu_core::passphrase::PassphraseError;
 use chisu_core::private_files;
 use chisu_crypto::sm2::certificateless::{self, PartialKey};
 use chisu_crypto::sm2::{PublicKey, SecretKey};
+use chisu_crypto::sm3;
 use chisu_link::{LinkError, Refusal, proto};
 use zeroize::Zeroizing;
 
@@ -61,7 +62,7 @@ fn enrol(
             opened => vault.insert(opened?),
         };
         if let Some(identity) = existing.read(|tx| tx.get::<Identity>(&()))? {
-            let same_link = identity.joining.as_ref() == Some(&invitation.token);
+            let same_link = identity.invited_by == sm3::digest(&*invitation.token);
             // The relay may know these keys already, so they are replaced only once it says no.
             match confirm(existing, identity, options) {
                 Ok(identity) if same_link => return Ok((existing.try_clone()?, identity)),
@@ -114,7 +115,8 @@ fn redeem(invitation: &Invitation, options: &Options) -> Result<(Identity, Accou
     let claim = Claim { version: V1, address, device, sign_w, decrypt_w, account_key };
     let credential = claim.sign(domain, &account, &mut random);
     let (relay, joining) = (invitation.relay.clone(), Some(invitation.token.clone()));
-    Ok((Identity { relay, credential, sign, decrypt, joining }, AccountKey(account)))
+    let invited_by = sm3::digest(&*invitation.token);
+    Ok((Identity { relay, credential, sign, decrypt, joining, invited_by }, AccountKey(account)))
 }
 
 /// Spends the invitation, unless that is done, and notes that it is spent.

@@ -62,6 +62,8 @@ pub enum Event {
     Restarted = 4u8,
     /// This many of one's own messages failed, for this reason.
     NotDelivered((u64, Failure)) = 5u8,
+    /// This device's vault was put back from a copy. It is in the conversation with oneself.
+    OldVault = 6u8,
 }
 
 impl Event {
@@ -73,6 +75,7 @@ impl Event {
             Self::KeyAccepted => "key_accepted",
             Self::Restarted => "restarted",
             Self::NotDelivered(_) => "not_delivered",
+            Self::OldVault => "old_vault",
         }
     }
 }
@@ -89,8 +92,12 @@ impl fmt::Display for Event {
                 "has a new key; nothing is sent or shown until you compare safety numbers and accept it",
             ),
             Self::KeyAccepted => f.write_str("has a new key, which you accepted"),
+            Self::OldVault => f.write_str(
+                "this device was put back from a copy; contacts are asked for what it missed, \
+                 but anybody who first wrote since the copy must write again",
+            ),
             Self::Restarted => f.write_str("restarted the conversation's encryption to repair it"),
-            Self::NotDelivered((count, why)) => write!(f, "{} not delivered: {why}", messages(count)),
+            Self::NotDelivered((count, why)) => write!(f, "{} failed: {why}", messages(count)),
         }
     }
 }
@@ -130,8 +137,8 @@ pub enum Failure {
     /// The name was never invited.
     #[error("nobody has that name in this domain; check it, or have them invited")]
     NoSuchPerson = 1u8,
-    /// No ACK came within the message's lifetime.
-    #[error("no receipt came within 30 days; send it again if it still matters")]
+    /// No ACK came within the message's lifetime. One that comes later still delivers it.
+    #[error("no receipt came within 30 days, so they may not have it; send it again if it matters")]
     Expired = 2u8,
     /// It was encrypted for an account key that has since been replaced.
     #[error("it was written for their old key; send it again if it is meant for the new one")]

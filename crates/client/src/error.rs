@@ -26,7 +26,9 @@ pub enum Error {
     #[error("the device in {0} has not finished joining; join again with the same link")]
     JoinUnfinished(PathBuf),
     /// The home has a device already.
-    #[error("a device already lives in {0}; choose another home for a second one")]
+    #[error(
+        "a device already lives in {0}; choose another home, or give its own link and passphrase"
+    )]
     AlreadyJoined(PathBuf),
     /// The passphrase is wrong or empty.
     #[error(transparent)]

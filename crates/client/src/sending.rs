@@ -8,7 +8,7 @@ use chisu_core::limits::MAX_TEXT_BYTES;
 use crate::contacts::Pin;
 use crate::thread::Due;
 use crate::vault::{Origin, Outgoing, Place, Stored, Tx};
-use crate::{Client, Entry, Error, Item, Status};
+use crate::{Client, Entry, Error, Failure, Item, Status};
 
 /// A message to queue.
 #[derive(Clone, Copy)]
@@ -58,7 +58,13 @@ impl Client {
             None => MessageId::random(&mut self.device.random()),
         };
         let id = EntryId::of_message(self.device_id(), message);
-        if draft.key.is_some() && tx.has_entry(id)? {
+        if let Some(mut row) = draft.key.and_then(|_| tx.entry(id).transpose()).transpose()? {
+            // That message never left, and the name may have been invited since.
+            if row.stored.entry.status == Some(Status::Failed(Failure::NoSuchPerson)) {
+                row.stored.entry.status = Some(Status::Queued);
+                tx.update_entry(&row)?;
+                tx.put_outgoing(&row, &Outgoing::default())?;
+            }
             return Ok(id);
         }
         let to_self = to == self.address();
@@ -71,7 +77,7 @@ impl Client {
             status: Some(if to_self { Status::Delivered } else { Status::Queued }),
             late: false,
         };
-        let origin = Some(Origin { message, numbered: None });
+        let origin = Some(Origin { message, departure: None });
         let row = tx.add_entry(Stored { entry, origin }, Place::End)?;
         if !to_self {
             tx.put_outgoing(&row, &Outgoing::default())?;

@@ -31,6 +31,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let relay_folder = folder.path().join("relay");
     let relay = Relay::found_or_open(&relay_folder, &"example.org".parse()?, Default::default())?;
     let server = relay.listen(Some("127.0.0.1:0"), &[])?;
+    let blank = database(&relay_folder)?;
     field("relay", format_args!("{} on {}", relay.domain(), server.address()))?;
     field("link", "TLS 1.3, TLS_SM4_GCM_SM3, curveSM2MLKEM768, raw SM2 keys")?;
     let engine = chisu_crypto::cpu::back_ends().into_iter().map(|(a, b)| format!("{a} on {b}"));
@@ -55,7 +56,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 
     heading("What the relay stored")?;
     show_tables(&relay)?;
-    search_files(&relay_folder, &texts)?;
+    search(&database(&relay_folder)?, &blank, &texts)?;
 
     heading("Bob comes online")?;
     let start = Instant::now();
@@ -122,26 +123,25 @@ fn show_tables(relay: &Relay) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Shorter needles would turn up in random bytes.
-fn search_files(folder: &Path, texts: &[String]) -> anyhow::Result<()> {
-    let long_enough = texts.iter().map(String::as_str).filter(|text| text.len() >= 8).take(SHOWN);
-    let needles: Vec<&str> =
-        long_enough.chain(["alice", "bob@example", "bob\x0bexample"]).collect();
-    let mut searched = 0;
-    for file in ["relay.db", "relay.db-wal"] {
-        let bytes = std::fs::read(folder.join(file))?;
-        let text = String::from_utf8_lossy(&bytes);
-        // SQLite keeps the tables' definitions as text, and a user's line may be a word of them.
-        let found = needles.iter().find(|needle| text.contains(**needle));
-        if let Some(needle) = found {
-            return Ok(field("search", format_args!("{file} contains {needle:?}"))?);
-        }
-        searched += bytes.len();
-    }
-    let texts = needles.len() - 3;
+fn database(folder: &Path) -> std::io::Result<Vec<u8>> {
+    Ok([std::fs::read(folder.join("relay.db"))?, std::fs::read(folder.join("relay.db-wal"))?]
+        .concat())
+}
+
+/// Leaves out texts so short that random bytes hold them, and words of the `blank` database's schema.
+fn search(stored: &[u8], blank: &[u8], texts: &[String]) -> anyhow::Result<()> {
+    let (bytes, stored, blank) =
+        (stored.len(), String::from_utf8_lossy(stored), String::from_utf8_lossy(blank));
+    let telling =
+        texts.iter().map(String::as_str).filter(|text| text.len() >= 8 && !blank.contains(text));
+    let texts: Vec<&str> = telling.take(SHOWN).collect();
+    let leaked =
+        texts.iter().chain(&["alice", "example.org"]).any(|needle| stored.contains(needle));
+    ensure!(!leaked, "the relay's database holds readable text; please report this");
+    let count = texts.len();
     Ok(field(
         "search",
-        format_args!("neither name, and none of {texts} texts, is in its {searched} bytes"),
+        format_args!("no address, and none of {count} texts, is in its {bytes} bytes"),
     )?)
 }
 

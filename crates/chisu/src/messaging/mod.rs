@@ -13,7 +13,7 @@ use anyhow::Context;
 use chisu_client::{Client, Error, Invitation, Options};
 
 use self::show::Format;
-use crate::{passphrase, terminal, text};
+use crate::{passphrase, stdin, terminal};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -64,7 +64,7 @@ pub fn run(
     };
     match command {
         Command::Join { link } => {
-            let link = if link == "-" { text::whole(io::stdin())? } else { link };
+            let link = if link == "-" { stdin::whole("the link")? } else { link };
             let invitation: Invitation = link.parse()?;
             let client = Client::join(&home, &invitation, &source.fresh()?, Options::default())?;
             writeln!(io::stdout(), "joined as {}", client.address())?;
@@ -73,7 +73,12 @@ pub fn run(
         Command::Recv(args) => recv::run(open()?, &args)?,
         Command::History { with, format } => {
             let client = open()?;
-            format.print(client.history(&client.resolve(&with)?))?;
+            let with = client.resolve(&with)?;
+            let mut entries = client.history(&with).peekable();
+            if entries.peek().is_none() {
+                terminal::say(format_args!("there are no messages with {with}"));
+            }
+            format.print(entries)?;
         }
         Command::Search { text, format } => format.print(open()?.search(&text))?,
         Command::Contact(args) => contact::run(open()?, &args)?,

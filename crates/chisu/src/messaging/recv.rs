@@ -34,11 +34,12 @@ struct Reader {
 
 impl Reader {
     fn follow(&mut self) -> anyhow::Result<()> {
-        let mut pause = Duration::ZERO;
+        let (mut pause, mut told) = (Duration::ZERO, String::new());
         loop {
             let turn = self.fetch_and_print().and_then(|()| {
                 if !std::mem::take(&mut pause).is_zero() {
                     terminal::say("connected again");
+                    told.clear();
                 }
                 Ok(self.client.wait(Duration::MAX)?)
             });
@@ -47,7 +48,8 @@ impl Reader {
             {
                 return Err(error);
             }
-            if pause.is_zero() {
+            if told != error.to_string() {
+                told = error.to_string();
                 terminal::say(format_args!("{error} (still trying)"));
             }
             pause = (2 * pause).clamp(FIRST_PAUSE, LONGEST_PAUSE);

@@ -1,15 +1,15 @@
 //! `send`: queueing, one attempt to pass it on, and an exit code that says how far it got.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
-use std::sync::mpsc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use chisu_client::{Address, Client, Draft, EntryId, Status};
+use chisu_client::{Address, Client, Draft, EntryId, Error, Status};
 use serde_json::json;
 
 use super::show::{Format, count, say_rejections};
-use crate::{terminal, text};
+use crate::{stdin, terminal, text};
 
 pub const EXIT_CODES: &str = "\
 Exit codes:
@@ -49,10 +49,14 @@ pub fn run(client: Client, args: Args) -> anyhow::Result<ExitCode> {
         return input.map(|()| ExitCode::SUCCESS);
     }
     sender.sync();
-    if let Some(patience) = args.wait {
-        sender.await_receipts(patience)?;
-    }
-    let code = sender.conclude(args.wait.is_some(), args.format)?;
+    // From here on only a refusal may give exit 1, which tells a script that nothing will go.
+    let code = match sender.statuses(args.wait) {
+        Ok(statuses) => sender.conclude(&statuses, args.wait.is_some(), args.format)?,
+        Err(error) => {
+            terminal::say(format_args!("queued, but cannot tell how far it got: {error}"));
+            ExitCode::from(IN_OUTBOX)
+        }
+    };
     let taken = count(sender.ids.len(), "line");
     input.map(|()| code).map_err(|error| error.context(format!("stopped after taking {taken}")))
 }
@@ -67,10 +71,7 @@ struct Sender {
 
 impl Sender {
     fn queue_one(&mut self, text: Option<String>, key: Option<&str>) -> anyhow::Result<()> {
-        if text.is_none() && io::stdin().is_terminal() {
-            terminal::say("type the message, then press Ctrl-D on a line of its own");
-        }
-        let text = text.map_or_else(|| text::whole(io::stdin()), Ok)?;
+        let text = text.map_or_else(|| stdin::whole("the message"), Ok)?;
         self.ids = self.client.queue_all(&self.to, &[Draft { text: &text, key }])?;
         Ok(())
     }
@@ -79,8 +80,9 @@ impl Sender {
     /// one by one and a fast writer's share disk syncs.
     fn queue_lines(&mut self, key: Option<&str>) -> anyhow::Result<()> {
         let (writer, reader) = mpsc::sync_channel(LINES_AHEAD);
-        std::thread::spawn(move || text::lines(io::stdin()).try_for_each(|line| writer.send(line)));
-        while let Ok(first) = reader.recv() {
+        let input = stdin::claim()?;
+        std::thread::spawn(move || text::lines(input).try_for_each(|line| writer.send(line)));
+        while let Some(first) = self.next_line(&reader) {
             let mut texts = Vec::new();
             let mut batch = std::iter::once(first).chain(reader.try_iter()).take(LINES_AHEAD);
             let read = batch.try_for_each(|line| line.map(|text| texts.push(text)));
@@ -98,6 +100,23 @@ impl Sender {
         Ok(())
     }
 
+    /// Keeps the outbox moving while the writer is silent.
+    fn next_line<T>(&mut self, reader: &Receiver<T>) -> Option<T> {
+        let mut told = None;
+        loop {
+            let pause = if self.obstacle.is_some() { RETRY_PAUSE } else { IDLE_PAUSE };
+            match reader.recv_timeout(pause) {
+                Err(RecvTimeoutError::Timeout) => self.sync(),
+                line => return line.ok(),
+            }
+            if let Some((why, _)) = &self.obstacle
+                && told.replace(why.clone()).as_ref() != Some(why)
+            {
+                terminal::say(format_args!("{why} (still trying)"));
+            }
+        }
+    }
+
     /// An error here loses nothing, as the messages are in the outbox.
     fn sync(&mut self) {
         let obstacle = match self.client.sync() {
@@ -110,7 +129,12 @@ impl Sender {
         self.obstacle = obstacle.map(|why| (why, Instant::now()));
     }
 
-    fn await_receipts(&mut self, patience: Duration) -> anyhow::Result<()> {
+    fn statuses(&mut self, wait: Option<Duration>) -> Result<Vec<Status>, Error> {
+        wait.map(|patience| self.await_receipts(patience)).transpose()?;
+        self.ids.iter().map(|&id| self.client.status(id)).collect()
+    }
+
+    fn await_receipts(&mut self, patience: Duration) -> Result<(), Error> {
         let start = Instant::now();
         for index in 0..self.ids.len() {
             while matches!(self.client.status(self.ids[index])?, Status::Queued | Status::Sent) {
@@ -124,23 +148,26 @@ impl Sender {
         Ok(())
     }
 
-    fn conclude(&self, needs_receipt: bool, format: Format) -> anyhow::Result<ExitCode> {
-        let mut out = BufWriter::new(io::stdout().lock());
+    fn conclude(
+        &self,
+        statuses: &[Status],
+        needs_receipt: bool,
+        format: Format,
+    ) -> anyhow::Result<ExitCode> {
+        if format.json
+            && let Err(error) = self.print(statuses)
+        {
+            terminal::say(format_args!("cannot print the ids: {error}"));
+        }
         let (mut failures, mut waiting) = (Vec::new(), 0);
-        for &id in &self.ids {
-            let status = self.client.status(id)?;
+        for &status in statuses {
             match status {
                 Status::Failed(why) => failures.push(why),
                 Status::Queued => waiting += 1,
                 Status::Sent if needs_receipt => waiting += 1,
                 _ => {}
             }
-            if format.json {
-                let line = json!({ "id": id.to_string(), "status": status.name() });
-                terminal::json_line(&mut out, &line)?;
-            }
         }
-        out.flush()?;
         let to = &self.to;
         if let Some(why) = failures.first() {
             anyhow::bail!("{} to {to} failed: {why}", count(failures.len(), "message"));
@@ -154,6 +181,17 @@ impl Sender {
             count(waiting, "message")
         ));
         Ok(ExitCode::from(IN_OUTBOX))
+    }
+
+    fn print(&self, statuses: &[Status]) -> io::Result<()> {
+        let mut out = BufWriter::new(io::stdout().lock());
+        for (id, status) in self.ids.iter().zip(statuses) {
+            terminal::json_line(
+                &mut out,
+                &json!({ "id": id.to_string(), "status": status.name() }),
+            )?;
+        }
+        out.flush()
     }
 }
 
@@ -169,3 +207,6 @@ const IN_OUTBOX: u8 = 75;
 const LINES_AHEAD: usize = 1024;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
+/// Often enough to take in receipts, and to try again what has had none.
+const IDLE_PAUSE: Duration = Duration::from_secs(30);

@@ -111,13 +111,19 @@ fn wait_ends_with_the_receipt() {
 
 #[test]
 fn lines_go_as_they_are_written() {
-    let domain = Domain::with(&["alice", "bob"]);
+    let mut domain = Domain::with(&["alice", "bob"]);
     let _bob = follow(&domain, "bob", &domain.path("bob.out"));
-    let mut alice = Running::start(&mut domain.command("alice", &["send", "bob", "--lines"]));
-    for line in ["first", "second"] {
-        writeln!(alice.0.stdin.as_mut().unwrap(), "{line}").unwrap();
-        await_text(&domain.path("bob.out"), line);
-    }
+    let notes = fs::File::create(domain.path("notes")).unwrap();
+    let mut alice =
+        Running::start(domain.command("alice", &["send", "bob", "--lines"]).stderr(notes));
+    writeln!(alice.0.stdin.as_mut().unwrap(), "!").unwrap();
+    await_text(&domain.path("bob.out"), "!");
+
+    domain.relay = None;
+    writeln!(alice.0.stdin.as_mut().unwrap(), "during an outage").unwrap();
+    await_text(&domain.path("notes"), "still trying");
+    domain.start(&[]);
+    await_text(&domain.path("bob.out"), "during an outage");
     alice.0.stdin = None;
     assert!(alice.0.wait().unwrap().success());
 }
@@ -197,7 +203,7 @@ fn the_demo_shows_the_same_values_at_both_ends() {
         ] {
             assert!(value(sent).len() >= 32 && value(sent) == value(received), "{page}");
         }
-        assert!(page.contains("neither name") && page.contains("Bob has all 3"), "{page}");
+        assert!(page.contains("no address") && page.contains("Bob has all 3"), "{page}");
         assert_eq!(page.contains("第一行"), args.len() == 2);
         assert!(!page.contains('\x1b'));
     }

@@ -2,12 +2,12 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::sync::{Arc, Mutex};
 
-use chisu_client::{Client, Invitation, Options};
-use chisu_core::identity::RelayCard;
-use chisu_crypto::sm2::SecretKey;
-use chisu_link::{Connection, LinkError, Tcp, Transport};
+use chisu_client::Invitation;
+use chisu_core::codec::Wire;
+use chisu_core::identity::{Credential, RelayCard};
+use chisu_core::passphrase::WrappedKey;
+use chisu_core::storage_key::StorageKey;
 
 use crate::domain::*;
 use crate::wiretap::Wiretap;
@@ -27,10 +27,8 @@ fn no_text_name_or_key_is_on_the_wire_or_the_disk() {
     for (home, name) in ["a", "b"].into_iter().zip(names) {
         let link = domain.invite(name);
         domain.run(home, &["join", &link]).ok();
-        secrets.extend([
-            link.parse::<Invitation>().unwrap().token.to_vec(),
-            signing_key(&domain, home),
-        ]);
+        secrets.extend(vault_keys(&domain, home));
+        secrets.push(link.parse::<Invitation>().unwrap().token.to_vec());
     }
     for file in ["master.key", "relay.key", "storage.key"] {
         secrets.push(
@@ -68,26 +66,19 @@ fn no_text_name_or_key_is_on_the_wire_or_the_disk() {
     }
 }
 
-/// A transport is handed the device's key, to prove it.
-fn signing_key(domain: &Domain, home: &str) -> Vec<u8> {
-    #[derive(Default)]
-    struct Spy(Mutex<Vec<u8>>);
-
-    impl Transport for Spy {
-        fn connect(
-            &self,
-            relay: &RelayCard,
-            key: Option<&SecretKey>,
-        ) -> Result<Arc<dyn Connection>, LinkError> {
-            *self.0.lock().unwrap() = key.unwrap().to_bytes().to_vec();
-            Tcp.connect(relay, key)
-        }
-    }
-
-    let spy = Arc::new(Spy::default());
-    let options = Options { transport: spy.clone(), ..Options::default() };
-    Client::open(&domain.path(home), PASSPHRASE, options).unwrap().sync().unwrap();
-    spy.0.lock().unwrap().clone()
+/// The vault's root, the account key and the device's two keys, read as docs/protocol.md describes.
+fn vault_keys(domain: &Domain, home: &str) -> [Vec<u8>; 4] {
+    type Key = [u8; 32];
+    type Identity = ((RelayCard, Credential), ((Key, Key), (Option<Key>, Key)));
+    let sql = rusqlite::Connection::open(domain.path(home).join("vault.db")).unwrap();
+    let read = |query| -> Vec<u8> { sql.query_row(query, [], |row| row.get(0)).unwrap() };
+    let root =
+        WrappedKey::from_wire(&read("SELECT wrapped FROM lock")).unwrap().open(PASSPHRASE).unwrap();
+    let (key, row) = (StorageKey::new(&*root), |kind: u8| ("record", (kind, [0u8; 16])));
+    let (_, ((sign, decrypt), _)): Identity =
+        key.open(&row(1), &read("SELECT value FROM record WHERE kind = 1")).unwrap();
+    let account: Key = key.open(&row(2), &read("SELECT value FROM record WHERE kind = 2")).unwrap();
+    [*root, account, sign, decrypt].map(Vec::from)
 }
 
 #[test]

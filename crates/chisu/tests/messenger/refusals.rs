@@ -55,6 +55,29 @@ fn bad_text_stops_the_stream_and_says_how_far_it_got() {
 }
 
 #[test]
+fn standard_input_is_the_passphrase_or_the_message_but_not_both() {
+    let domain = Domain::with(&["alice", "bob"]);
+    let input = format!("{PASSPHRASE}\nhello\n");
+    let send = |more: &[&str]| {
+        let args = [&["--passphrase-file", "/dev/stdin", "send", "bob"][..], more].concat();
+        domain.feed("alice", &args, input.as_bytes())
+    };
+    send(&[]).fails(1, "cannot hold both");
+    send(&["--lines"]).fails(1, "cannot hold both");
+    send(&["an argument"]).ok();
+    assert_eq!(domain.recv("bob"), ["an argument"]);
+}
+
+#[test]
+fn a_closed_output_does_not_make_a_sent_message_look_refused() {
+    let domain = Domain::with(&["alice", "bob"]);
+    let (_, closed) = std::io::pipe().unwrap();
+    let mut send = domain.command("alice", &["send", "bob", "once", "--json"]);
+    Outcome::of(send.stdout(closed), b"").ok();
+    assert_eq!(domain.recv("bob"), ["once"]);
+}
+
+#[test]
 fn a_full_mailbox_leaves_the_rest_in_the_outbox() {
     let mut domain = Domain::with(&["alice", "bob"]);
     domain.start(&["--mailbox-envelopes", "16"]);

@@ -19,7 +19,7 @@ use crate::contacts::Pin;
 use crate::device::Identity;
 use crate::thread::{Due, Thread};
 use crate::vault::{Kind, Lock, Record, Tx};
-use crate::{Client, Error, Report};
+use crate::{Client, Error, Event, Report};
 
 /// What syncs leave in the vault for each other.
 #[derive(Default, MlsSize, MlsEncode, MlsDecode)]
@@ -154,6 +154,7 @@ impl Client {
                         Ok(())
                     })?;
                 }
+                tx.add_event(self.address(), self.address(), Event::OldVault, self.device.now())?;
                 // The relay may hold key packages whose private halves this copy never had.
                 Progress::update(tx, |progress| {
                     (progress.counter, progress.replace_packages_at) =

@@ -8,7 +8,7 @@ use chisu_link::proto::{FetchReply, PublishRequest};
 use super::Progress;
 use crate::contacts::Pin;
 use crate::mls::KeyPackage;
-use crate::thread::Thread;
+use crate::thread::{Thread, forget_old_requests};
 use crate::{Client, Error};
 
 /// Whether keys that were replaced at `since` can go. Senders fetch before they encrypt, so mail
@@ -68,6 +68,7 @@ impl Client {
                     tx.remove::<KeyPackage>(&package.id)?;
                 }
             }
+            forget_old_requests(tx, now)?;
             for pin in tx.all::<Pin>()? {
                 Thread::update(tx, &self.device, pin, Thread::forget_old_keys)?;
             }

@@ -18,7 +18,7 @@ use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 use self::backoff::Backoff;
 use self::groups::Membership;
 pub(crate) use self::groups::SlotOwner;
-pub(crate) use self::receive::Received;
+pub(crate) use self::receive::{Received, forget_old_requests};
 pub(crate) use self::send::{give_up, has_expired};
 use self::streams::Streams;
 use crate::contacts::Pin;
@@ -135,7 +135,7 @@ impl<'a> Thread<'a> {
         self.add_event(self.peer(), Event::KeyAccepted)?;
         self.tx.mark_all_unsubmitted(self.peer())?;
         give_up(self.tx, self.peer(), Failure::KeyChanged, self.now, |row| {
-            row.stored.origin.is_some_and(|origin| origin.numbered.is_some())
+            row.stored.origin.is_some_and(|origin| origin.departure.is_some())
         })?;
         self.save()
     }

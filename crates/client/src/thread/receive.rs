@@ -5,14 +5,14 @@ use chisu_core::envelope::{EnvelopeError, Verified};
 use chisu_core::environment::Timestamp;
 use chisu_core::header::{self, Header, Sequence};
 use chisu_core::ids::EntryId;
-use chisu_core::limits::MAX_TEXT_BYTES;
+use chisu_core::limits::{MAX_TEXT_BYTES, MESSAGE_LIFETIME};
 use chisu_core::payload::{Body, Content, Receipt};
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
 use super::Thread;
 use super::streams::MAX_NUMBER;
 use crate::mls::Unreadable;
-use crate::vault::{Kind, Place, Record, Stored};
+use crate::vault::{Kind, Place, Record, Stored, Tx};
 use crate::{Entry, Error, Event, Item, Rejection};
 
 /// What has come of a batch of envelopes.
@@ -26,11 +26,21 @@ pub(crate) struct Received {
 
 /// A Welcome or a resend request that has been acted on, so that a replay is not.
 #[derive(MlsSize, MlsEncode, MlsDecode)]
-struct SeenRequest(Timestamp);
+struct SeenRequest {
+    id: EntryId,
+    at: Timestamp,
+}
 
 impl Record for SeenRequest {
     const KIND: Kind = Kind::SeenRequest;
     type Key = EntryId;
+}
+
+/// By then a Welcome's key package is gone, and a replayed request can only bring repeats.
+pub(crate) fn forget_old_requests(tx: &Tx<'_>, now: Timestamp) -> Result<(), Error> {
+    let mut old =
+        tx.all::<SeenRequest>()?.into_iter().filter(|seen| now - seen.at > MESSAGE_LIFETIME);
+    old.try_for_each(|seen| tx.remove::<SeenRequest>(&seen.id))
 }
 
 impl Thread<'_> {
@@ -171,7 +181,7 @@ impl Thread<'_> {
         if self.tx.get::<SeenRequest>(&id)?.is_some() {
             return Ok(Some(Rejection::Replayed));
         }
-        self.tx.put(&id, &SeenRequest(self.now))?;
+        self.tx.put(&id, &SeenRequest { id, at: self.now })?;
         let rejection = if letter.header().kind == header::Kind::Welcome {
             (!self.join_group(letter.message())?).then_some(Rejection::BadWelcome)
         } else if let Ok(request) = Wire::from_wire(letter.message()) {

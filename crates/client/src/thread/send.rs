@@ -8,17 +8,27 @@ use chisu_core::header::{Kind, Sequence};
 use chisu_core::ids::EntryId;
 use chisu_core::limits::{MAX_BATCH, MESSAGE_LIFETIME};
 use chisu_core::payload::{Body, Content, Receipt, Resend};
+use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 use zeroize::Zeroizing;
 
 use super::Thread;
 use super::streams::{MAX_HOLES, MAX_STREAMS};
-use crate::vault::{Origin, Outgoing, Row, Tx};
+use crate::vault::{self, Departure, Outgoing, Record, Row, Tx};
 use crate::{Error, Event, Failure, Rejection, Status, Trace};
 
 /// A message and the envelope that is about to carry it.
 pub(crate) struct Outbound {
     pub row: Row,
     pub envelope: Envelope,
+}
+
+/// The ACKs of a message that was given up. It may have arrived all the same.
+#[derive(MlsSize, MlsEncode, MlsDecode)]
+struct AwaitedAcks(Vec<Ack>);
+
+impl Record for AwaitedAcks {
+    const KIND: vault::Kind = vault::Kind::AwaitedAcks;
+    type Key = EntryId;
 }
 
 impl Thread<'_> {
@@ -79,8 +89,9 @@ impl Thread<'_> {
         message: &[u8],
     ) -> Result<(), Error> {
         let origin = row.stored.origin.as_mut().ok_or(Error::NoSuchEntry(row.stored.entry.id))?;
-        let (id, is_new) = (origin.message, origin.numbered.is_none());
-        let (_, sequence) = *origin.numbered.get_or_insert((self.id, self.state.next));
+        let (id, is_new) = (origin.message, origin.departure.is_none());
+        let first = Departure { conversation: self.id, sequence: self.state.next, at: self.now };
+        let sequence = origin.departure.get_or_insert(first).sequence;
         if is_new {
             self.state.next.number += 1;
             self.tx.update_entry(row)?;
@@ -101,18 +112,27 @@ impl Thread<'_> {
         self.tx.mark_submitted(&row)
     }
 
-    /// A receipt for something that is no longer in the outbox is a late repeat, and is ignored.
+    /// A receipt for a message that awaits none is a repeat, and is ignored.
     pub(super) fn acknowledge(&mut self, receipt: &Receipt) -> Result<Option<Rejection>, Error> {
         let row = self.tx.entry(EntryId::of_message(self.device.id(), receipt.message))?;
         let Some(mut row) = row.filter(|row| row.stored.entry.conversation == *self.peer()) else {
             return Ok(None);
         };
-        let Some(outgoing) = self.tx.outgoing(&row)? else { return Ok(None) };
-        if !outgoing.acks.contains(&receipt.ack) {
+        let id = row.stored.entry.id;
+        let acks = if let Some(outgoing) = self.tx.outgoing(&row)? {
+            outgoing.acks
+        } else if let Some(AwaitedAcks(acks)) = self.tx.get(&id)? {
+            acks
+        } else {
+            return Ok(None);
+        };
+        if !acks.contains(&receipt.ack) {
             return Ok(Some(Rejection::ForgedAck));
         }
         self.device.trace(Trace::Acknowledged(receipt.ack));
-        row.stored.entry.status = Some(Status::Delivered);
+        if let Some(Status::Failed(_)) = row.stored.entry.status.replace(Status::Delivered) {
+            self.tx.remove::<AwaitedAcks>(&id)?;
+        }
         self.tx.update_entry(&row)?;
         self.tx.remove_outgoing(&row)?;
         // The other side is answering, so the rest deserve a short wait again.
@@ -142,9 +162,7 @@ impl Thread<'_> {
         loop {
             let mut page = self.tx.conversation_before(self.peer(), last.as_ref())?;
             for row in &page {
-                let Some(Origin { numbered: Some((conversation, sequence)), .. }) =
-                    row.stored.origin
-                else {
+                let Some(Departure { conversation, sequence, .. }) = departure(row) else {
                     continue;
                 };
                 if has_expired(row, self.now) {
@@ -174,11 +192,15 @@ pub(crate) fn give_up(
 ) -> Result<(), Error> {
     let mut failed = 0;
     while let Some(mut row) = tx.unsubmitted(peer, 1)?.pop().filter(&chosen) {
+        let acks = tx.outgoing(&row)?.unwrap_or_default().acks;
         tx.remove_outgoing(&row)?;
         // A resend that goes unanswered does not undo the first delivery.
         if row.stored.entry.status != Some(Status::Delivered) {
             row.stored.entry.status = Some(Status::Failed(why));
             tx.update_entry(&row)?;
+            if why == Failure::Expired {
+                tx.put(&row.stored.entry.id, &AwaitedAcks(acks))?;
+            }
             failed += 1;
         }
     }
@@ -189,7 +211,11 @@ pub(crate) fn give_up(
 }
 
 pub(crate) fn has_expired(row: &Row, now: Timestamp) -> bool {
-    now - row.stored.entry.sent_at >= MESSAGE_LIFETIME
+    departure(row).is_some_and(|departure| now - departure.at >= MESSAGE_LIFETIME)
+}
+
+fn departure(row: &Row) -> Option<Departure> {
+    row.stored.origin?.departure
 }
 
 fn content(row: &Row) -> Zeroizing<Vec<u8>> {

@@ -34,7 +34,15 @@ pub(crate) struct Stored {
 pub(crate) struct Origin {
     pub message: MessageId,
     /// Given when it first leaves, so that a message which never does leaves no gap.
-    pub numbered: Option<(ConversationId, Sequence)>,
+    pub departure: Option<Departure>,
+}
+
+#[derive(Clone, Copy, MlsSize, MlsEncode, MlsDecode)]
+pub(crate) struct Departure {
+    pub conversation: ConversationId,
+    pub sequence: Sequence,
+    /// Its lifetime runs from here, so a message never expires in the outbox.
+    pub at: Timestamp,
 }
 
 /// Where a new entry goes in its conversation.

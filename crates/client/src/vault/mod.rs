@@ -18,7 +18,7 @@ use mls_rs_codec::MlsEncode;
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, TransactionBehavior};
 
-pub(crate) use self::entries::{Origin, Place, Row, Stored};
+pub(crate) use self::entries::{Departure, Origin, Place, Row, Stored};
 pub(crate) use self::lock::Lock;
 pub(crate) use self::outbox::Outgoing;
 pub(crate) use self::records::{Kind, Record};

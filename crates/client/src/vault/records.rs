@@ -29,6 +29,7 @@ pub(crate) enum Kind {
     SlotOwner = 11,
     SeenRequest = 12,
     Held = 13,
+    AwaitedAcks = 14,
 }
 
 /// What a record is found by: a value, or `()` for the only one of its kind.

@@ -111,6 +111,38 @@ fn retries_to_somebody_offline_are_stored_once_and_end_at_expiry() {
 }
 
 #[test]
+fn a_receipt_after_expiry_still_counts() {
+    let (world, mut alice, mut bob) = World::talking();
+    let id = alice.send("bob", &["slow"])[0];
+    world.clock.advance(31 * DAY);
+    alice.sync();
+    assert_eq!(alice.status(id).unwrap(), Status::Failed(Failure::Expired));
+    settle([&mut bob, &mut alice]);
+    assert_eq!(alice.status(id).unwrap(), Status::Delivered);
+}
+
+#[test]
+fn a_message_that_has_not_left_never_expires() {
+    let (world, mut alice, mut bob) = World::talking();
+    alice.queue("bob", &["written under a slow clock"]);
+    world.clock.advance(40 * DAY);
+    settle([&mut alice, &mut bob]);
+    assert_eq!(bob.news(), ["written under a slow clock"]);
+}
+
+#[test]
+fn a_repeated_key_tries_again_a_name_that_was_unknown() {
+    let (world, mut alice, _bob) = World::with_alice_and_bob();
+    let draft = Draft { text: "too early", key: Some("k") };
+    alice.queue_all(&address("erin"), &[draft]).unwrap();
+    alice.sync();
+    let mut erin = world.join("erin");
+    alice.queue_all(&address("erin"), &[draft]).unwrap();
+    settle([&mut alice, &mut erin]);
+    assert_eq!(erin.news(), ["too early"]);
+}
+
+#[test]
 fn a_full_mailbox_delays_mail_and_keeps_its_order() {
     let (mut world, mut alice, mut bob) = World::talking();
     world.restart(|world| world.options.mailbox_envelopes = 4);

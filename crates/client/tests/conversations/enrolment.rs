@@ -60,11 +60,8 @@ fn joining_finishes_wherever_it_was_cut() {
             before if before == calls && reaches_relay => forward(request).and(Err(broken())),
             _ => Err(broken()),
         });
-        let cut = world.join_at(&name, &invitation, tap);
-        let mut person =
-            cut.or_else(|_| world.join_at(&name, &invitation, Tap::default())).unwrap();
-        person.tap.clear();
-        person.sync();
+        drop(world.join_at(&name, &invitation, tap));
+        let mut person = world.join_at(&name, &invitation, Tap::default()).unwrap();
         bob.send(&name, &["welcome"]);
         person.sync();
         assert_eq!(person.news(), ["welcome"], "{name}");

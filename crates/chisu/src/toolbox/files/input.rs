@@ -22,7 +22,7 @@ impl Input {
     pub fn open(path: Option<&Path>) -> anyhow::Result<Self> {
         let (name, file) = match path.filter(|path| *path != Path::new("-")) {
             Some(path) => (path.display().to_string(), File::open(path)),
-            None => ("standard input".into(), unbuffered(io::stdin())),
+            None => ("standard input".into(), unbuffered(crate::stdin::claim()?)),
         };
         let mut file = file.with_context(|| format!("cannot open {name}"))?;
         let metadata = file.metadata()?;

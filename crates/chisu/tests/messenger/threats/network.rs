@@ -68,7 +68,11 @@ fn a_recorded_connection_does_nothing_when_it_is_played_again() {
 #[test]
 fn a_man_in_the_middle_with_his_own_key_hears_nothing() {
     let mut domain = Domain::with(&["alice", "bob"]);
-    let link = domain.invite("carol");
+    let (link, notes) = (domain.invite("carol"), domain.path("notes"));
+    domain.relay = None;
+    let mut follow = domain.command("bob", &["recv", "--follow"]);
+    let _follower = Running::start(follow.stderr(std::fs::File::create(&notes).unwrap()));
+    await_text(&notes, "cannot reach");
     let impostor = LyingRelay::with_key(&mut domain, &SecretKey::generate(&mut Random::system()));
     let (heard, calls) = mpsc::channel();
     impostor.lie(move |_, _| heard.send(()).unwrap());
@@ -77,6 +81,7 @@ fn a_man_in_the_middle_with_his_own_key_hears_nothing() {
     domain.run("alice", &["send", "bob", "secret"]).fails(75, refusal);
     domain.run("bob", &["recv"]).fails(1, refusal);
     domain.run("carol", &["join", &link]).fails(1, refusal);
+    await_text(&notes, refusal);
     assert_eq!(calls.try_iter().count(), 0);
 }
 

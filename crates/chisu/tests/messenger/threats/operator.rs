@@ -141,4 +141,8 @@ fn an_altered_database_redirects_nothing_and_changes_no_message() {
     assert_eq!(sql.execute(mallory_as_bob, []), Ok(1));
     domain.run("alice", &["send", "bob", "secret"]).fails(75, "cannot use its database");
     assert_eq!(domain.recv("mallory"), [""; 0]);
+    let log = std::fs::read_to_string(domain.path("relay.log")).unwrap();
+    assert!(
+        log.contains("damaged") && !["alice", "bob", "mallory"].iter().any(|n| log.contains(n))
+    );
 }
