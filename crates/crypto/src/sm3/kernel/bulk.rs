@@ -4,7 +4,7 @@
 use super::counter::Counters;
 use super::lanes::{MAX_LANES, load_columns};
 use super::rider::{Pass, Plan, Rider};
-use super::round::expand;
+use super::round::{after_p1, before_p1, p1};
 use super::stream::{Feed, read_state, rounds, write_state};
 use super::{BLOCK_LEN, STRIDE, State, apply_mask, counter};
 use crate::backend::schedule::{Aligned, Column};
@@ -89,10 +89,11 @@ fn pipeline<C: X86, S: Source<C>>(cpu: C, state: &mut State, count: usize, sourc
             let (column, rows) =
                 (Column::new(&current.0[block..]), &mut next.0[Rows::<C>::w(8 * block)..]);
             let rider = source.start_block(block);
+            let partial = Ymm::splat(cpu, 0);
             chain = rounds(
                 cpu,
                 chain,
-                &mut Between::<C, S> { cpu, column, rows, rider, source: PhantomData },
+                &mut Between::<C, S> { column, rows, partial, rider, source: PhantomData },
             );
             source.end_block(block);
         }
@@ -105,10 +106,11 @@ fn pipeline<C: X86, S: Source<C>>(cpu: C, state: &mut State, count: usize, sourc
 
 /// What happens between the rounds of a stride's block.
 struct Between<'a, C: X86, S> {
-    cpu: C,
     column: Rows<'a, C>,
     /// The next stride's schedule, from the first of the eight rows that this block expands.
     rows: &'a mut [u32],
+    /// The row that is being expanded.
+    partial: Ymm<C>,
     rider: Option<Rider<'a, C::Wide>>,
     source: PhantomData<S>,
 }
@@ -124,8 +126,12 @@ impl<C: X86, S: Source<C>> Feed for Between<'_, C, S> {
 
     #[inline(always)]
     fn step(&mut self, round: usize) {
-        if round.is_multiple_of(8) {
-            expand_row(self.cpu, &mut self.rows[Rows::<C>::w(round / 8)..]);
+        // A row to eight rounds: spread evenly, unless the rider needs the registers.
+        let rows = &mut self.rows[Rows::<C>::w(round / 8)..];
+        if S::CROWDED && round.is_multiple_of(8) {
+            expand_row(self.partial.cpu(), rows);
+        } else if !S::CROWDED && round.is_multiple_of(2) {
+            self.partial = expand_quarter(round % 8 / 2, self.partial, rows);
         }
         if let Some(rider) = &mut self.rider {
             rider.step(round);
@@ -150,12 +156,27 @@ fn load<C: X86>(cpu: C, stride: &Stride, schedule: &mut Schedule) {
 /// are of no use, and cheaper than a branch.
 #[inline(always)]
 fn expand_row<C: X86>(cpu: C, rows: &mut [u32]) {
-    let mut w = [Ymm::splat(cpu, 0); 14];
-    for (j, row) in w.iter_mut().enumerate() {
-        *row = Ymm::load_words(cpu, &rows[Rows::<C>::w(j)..]);
+    let partial = expand_quarter(0, Ymm::splat(cpu, 0), rows);
+    let partial = expand_quarter(1, partial, rows);
+    expand_quarter(2, partial, rows);
+    expand_quarter(3, partial, rows);
+}
+
+/// A quarter of that. `partial` is what the quarter before returned.
+#[inline(always)]
+fn expand_quarter<C: X86>(quarter: usize, partial: Ymm<C>, rows: &mut [u32]) -> Ymm<C> {
+    macro_rules! w {
+        ($j:literal) => {
+            Ymm::load_words(partial.cpu(), &rows[Rows::<C>::w($j)..])
+        };
     }
-    expand([w[0], w[3], w[7], w[10], w[13]]).store_words(&mut rows[Rows::<C>::w(16)..]);
-    (w[0] ^ w[4]).store_words(&mut rows[Rows::<C>::w_prime(0)..]);
+    match quarter {
+        0 => return before_p1(w!(0), w!(7), w!(13)).opaque(),
+        1 => return p1(partial).opaque(),
+        2 => after_p1(partial, w!(3), w!(10)).store_words(&mut rows[Rows::<C>::w(16)..]),
+        _ => (w!(0) ^ w!(4)).store_words(&mut rows[Rows::<C>::w_prime(0)..]),
+    }
+    partial
 }
 
 struct Plain<'a>(&'a [Stride]);

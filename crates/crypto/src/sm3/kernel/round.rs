@@ -60,7 +60,24 @@ impl<W: Word> Round<W> {
 /// `W[j]` from `W[j - n]` for n = 16, 13, 9, 6 and 3.
 #[inline(always)]
 pub(super) fn expand<W: Word>([w16, w13, w9, w6, w3]: [W; 5]) -> W {
-    permutation(w16.xor3(w9, w3.rol(15)), 15).xor3(w13.rol(7), w6)
+    after_p1(p1(before_p1(w16, w9, w3)), w13, w6)
+}
+
+// The three steps of `expand`, which can also be dealt out.
+
+#[inline(always)]
+pub(super) fn before_p1<W: Word>(w16: W, w9: W, w3: W) -> W {
+    w16.xor3(w9, w3.rol(15))
+}
+
+#[inline(always)]
+pub(super) fn p1<W: Word>(x: W) -> W {
+    permutation(x, 15)
+}
+
+#[inline(always)]
+pub(super) fn after_p1<W: Word>(x: W, w13: W, w6: W) -> W {
+    x.xor3(w13.rol(7), w6)
 }
 
 /// P0 (9 bits) and P1 (15). The second rotation is a byte more than the first, which is one shuffle
