@@ -39,12 +39,22 @@ fn no_key_file_is_overwritten() {
         ("seal -r a-pub.pem text.txt -o", "c-sec1.pem"),
         ("seal -r a-pub.pem text.txt -o", "g-encrypted.pem"),
         ("seal -r a-pub.pem text.txt -o", "h-pkcs8.b64"),
-        ("seal -r a-pub.pem text.txt -o", "a-pub.pem"),
-        ("sm2 sign -k s-private.hex text.txt -o", "./s-private.hex"),
+        ("seal -r a-pub.pem text.txt -o", "g-pub.pem"),
+        ("open -k a-pkcs8.pem letter.sealed -o", "p-private.hex"),
+        ("sm2 sign -k s-private.hex --encoding hex text.txt -o", "./s-private.hex"),
     ] {
         let before = desk.read(victim);
         desk.refuses(&format!("{line} {victim}"), 1, "choose another name");
         assert_eq!(desk.read(victim), before);
+    }
+}
+
+#[test]
+fn an_earlier_result_as_long_as_a_key_is_replaced() {
+    let desk = Desk::new();
+    for encoding in ["binary", "binary", "hex", "hex"] {
+        let options = format!("--mode ecb --key {} --encoding {encoding}", "1".repeat(32));
+        desk.pipe(&format!("sm4 encrypt {options} -o out"), &noise(20));
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use chisu_formats::Error;
 use chisu_formats::key::Key;
+use chisu_formats::text::{self, Encoding};
 
 use super::staged::Staged;
 use super::{Input, Named, unbuffered};
@@ -105,7 +106,7 @@ fn open(
         path = path.canonicalize()?;
         ensure!(!is_key, "it exists, and a key never replaces a file; choose another name");
         ensure!(
-            !key_files.contains(&path) && !holds_private_key(&path),
+            !key_files.contains(&path) && !holds_key(&path, content),
             "it holds a key, which is never overwritten; choose another name"
         );
         ensure!(!existing.permissions().readonly(), "it is read-only; choose another name");
@@ -114,16 +115,23 @@ fn open(
     Ok((file, Some(staged)))
 }
 
-fn holds_private_key(path: &Path) -> bool {
+/// Any 32 bytes pass for a private key and some 33 for a public one, so these count only where
+/// they cannot be an earlier result of the same command.
+fn holds_key(path: &Path, content: Content) -> bool {
     let Ok(file) = Input::open(Some(path)).and_then(|file| file.read_all(LONGEST_KEY_FILE)) else {
         return false;
     };
-    // A bare integer does not count: any 32 bytes are one, such as an earlier result.
-    matches!(
-        Key::read(&file, None),
-        Ok(Key::Private(_)) | Err(Error::NeedsPassphrase | Error::Enveloped)
-    ) || chisu_formats::text::decode(&file).contains("PRIVATE KEY-----")
+    let is_foreign_hex = content != Content::Text && Encoding::detect(&file) == Some(Encoding::Hex);
+    match Key::read(&file, None) {
+        Ok(Key::Integer(_)) => is_foreign_hex,
+        Ok(Key::Public(_)) => is_foreign_hex || file.len() > COMPRESSED_LINE_LEN,
+        Ok(_) | Err(Error::NeedsPassphrase | Error::Enveloped) => true,
+        Err(_) => text::decode(&file).contains("PRIVATE KEY-----"),
+    }
 }
+
+/// A compressed point in hex, and a line end.
+const COMPRESSED_LINE_LEN: usize = 67;
 
 /// Room for a key and its chain.
 const LONGEST_KEY_FILE: usize = 32 << 10;
