@@ -1,4 +1,5 @@
 """Draws the race's ratios as a bar chart in SVG."""
+
 import math
 from html import escape
 from typing import NamedTuple
@@ -13,23 +14,25 @@ class Bar(NamedTuple):
     ratio: float
     target: float
 
-    def is_short(self):
+    def is_short(self) -> bool:
         return self.ratio < self.target
 
 
-def draw(bars, processor):
+def draw(bars: list[Bar], processor: str) -> str:
     most = math.ceil(max(max(bar.ratio, bar.target) for bar in bars))
     bottom = TOP + ROW * len(bars)
 
-    def x(ratio):
+    def x(ratio: float) -> float:
         return round(LEFT + (WIDTH - LEFT - RIGHT) * ratio / most, 1)
 
-    def text(left, top, words, style=""):
+    def text(left: float, top: float, words: str, style: str = "") -> str:
         return f'<text x="{left}" y="{top}" {style}>{escape(words)}</text>'
 
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 30}" '
-        f'font-family="sans-serif" font-size="12" fill="{INK}">',
+        (
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 30}" '
+            f'font-family="sans-serif" font-size="12" fill="{INK}">'
+        ),
         '<rect width="100%" height="100%" fill="white"/>',
         text(12, 24, "Chisu's speed as a multiple of the fastest peer's", 'font-size="16" font-weight="bold"'),
         text(12, 44, f"One thread on {processor}. A tick marks each target; orange bars are short of it."),

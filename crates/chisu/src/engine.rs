@@ -46,10 +46,10 @@ pub fn speed(args: &Speed) -> anyhow::Result<()> {
         _ if args.json => {
             json_line(&mut out, &json!({ "op": op, "bytes": bytes, "ns_per_op": ns_per_op }))
         }
-        0 => writeln!(out, "{op:<27}{ns_per_op:>13.0} ns{:>10.0} a second", 1e9 / ns_per_op),
+        0 => writeln!(out, "{op:<32}{ns_per_op:>13.0} ns{:>10.0} a second", 1e9 / ns_per_op),
         _ => {
             let rate = bytes as f64 * 1e3 / ns_per_op;
-            writeln!(out, "{op:<16}{bytes:>9} B{ns_per_op:>13.0} ns{rate:>10.1} MB/s")
+            writeln!(out, "{op:<21}{bytes:>9} B{ns_per_op:>13.0} ns{rate:>10.1} MB/s")
         }
     })
 }
