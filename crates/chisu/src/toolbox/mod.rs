@@ -68,9 +68,9 @@ impl Toolbox {
         Input::open(Some(path))?.read_all(chisu_formats::key::MAX_FILE_LEN)
     }
 
-    /// Batches of whole SM4 blocks that fit a core's second-level cache.
+    /// Batches of whole SM4 blocks, long enough that the threads seldom have to wake each other.
     fn pipeline(&self) -> Pipeline {
-        Pipeline { batch_len: 256 << 10, tail_len: 0, threads: self.threads }
+        Pipeline { batch_len: 1 << 20, tail_len: 0, threads: self.threads }
     }
 }
 

@@ -14,7 +14,7 @@ fn each_mode_streams_what_the_library_gives_in_one_piece() {
     let (desk, iv) = (Desk::new(), hex::encode(IV));
     desk.write("key", [&KEY[..], b"\r\n"].concat());
     let wide_key = [&KEY[..], &IV].concat();
-    for len in [17, (512 << 10) - 16, 512 << 10, (512 << 10) + 7] {
+    for len in [17, (1 << 20) - 16, 1 << 20, (1 << 20) + 7] {
         let message = noise(len);
         let classic = |mode| sm4::encrypt(KEY, mode, &message).unwrap();
         let mut unit = message.clone();
@@ -52,7 +52,7 @@ fn each_mode_streams_what_the_library_gives_in_one_piece() {
 #[test]
 fn a_wrong_key_releases_nothing_where_that_can_be_known() {
     let (desk, iv) = (Desk::new(), hex::encode(IV));
-    desk.write("message", noise(1_000_000));
+    desk.write("message", noise(3_000_000));
     for (mode, words) in [(format!("cbc --iv {iv}"), "padding"), (format!("gcm --iv {iv}"), "tag")]
     {
         desk.run(&format!(

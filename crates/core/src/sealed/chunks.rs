@@ -33,8 +33,8 @@ impl Chunks {
     }
 
     /// Turns a batch of plaintext into chunks. The last chunk of a file is the only short one.
-    pub(super) fn seal(&self, batch: &mut Batch, per_batch: usize) -> Result<(), Error> {
-        let (len, first) = (batch.bytes().len(), batch.index * per_batch as u64);
+    pub(super) fn seal(&self, batch: &mut Batch) -> Result<(), Error> {
+        let (len, first) = (batch.bytes().len(), batch.index * PER_BATCH as u64);
         let count = len / PLAIN_LEN + usize::from(batch.is_last);
         batch.set_len(len + count * TAG_LEN);
         let bytes = batch.bytes_mut();
@@ -50,8 +50,8 @@ impl Chunks {
     }
 
     /// Turns a batch of chunks into plaintext.
-    pub(super) fn open(&self, batch: &mut Batch, per_batch: usize) -> Result<(), Error> {
-        let (len, first) = (batch.bytes().len(), batch.index * per_batch as u64);
+    pub(super) fn open(&self, batch: &mut Batch) -> Result<(), Error> {
+        let (len, first) = (batch.bytes().len(), batch.index * PER_BATCH as u64);
         let count = len / SEALED_LEN + usize::from(batch.is_last);
         let bytes = batch.bytes_mut();
         for at in 0..count {
@@ -113,12 +113,6 @@ pub(super) fn digests(batch: &Batch) -> Vec<[u8; sm3::DIGEST_LEN]> {
     prefixed(b"chisu/1 sealed chunk digest").finalize_many(&chunks)
 }
 
-/// Digests need a chunk for each of SM3's sixteen lanes. Without them, a batch that fits a core's
-/// second-level cache is faster.
-pub(super) fn per_batch(digesting: bool) -> usize {
-    if digesting { 16 } else { 4 }
-}
-
 impl Kind {
     fn of(plain_len: usize) -> Self {
         if plain_len == PLAIN_LEN { Self::Inner } else { Self::Last }
@@ -136,6 +130,9 @@ fn nonce(index: u64, kind: Kind) -> [u8; 12] {
 fn prefixed(label: &[u8]) -> Sm3 {
     Sm3::new().chain(label).chain(&[0; BLOCK_LEN][label.len()..])
 }
+
+/// A chunk for each of SM3's sixteen lanes.
+pub(super) const PER_BATCH: usize = 16;
 
 pub(super) const PLAIN_LEN: usize = 64 << 10;
 pub(super) const SEALED_LEN: usize = PLAIN_LEN + TAG_LEN;

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 
 use chisu_crypto::sm2::{PublicKey, Signature};
 
-use super::chunks::{self, Chunks, SEALED_LEN, TRAILER_LEN};
+use super::chunks::{self, Chunks, PER_BATCH, SEALED_LEN, TRAILER_LEN};
 use super::pipeline::Pipeline;
 use super::{Digest, Error, SIGNER_ID};
 
@@ -74,10 +74,9 @@ impl Opener {
         input: impl Read + Send,
         mut output: impl Write + Send,
     ) -> Result<(Digest, Option<Signature>), Error> {
-        let per_batch = chunks::per_batch(digesting);
         let tail_len = if self.is_signed { TRAILER_LEN } else { 0 };
         let (mut tally, mut signature) = (self.chunks.tally(), None);
-        Pipeline { batch_len: per_batch * SEALED_LEN, tail_len, threads: self.threads }.run(
+        Pipeline { batch_len: PER_BATCH * SEALED_LEN, tail_len, threads: self.threads }.run(
             input,
             |batch| {
                 if batch.is_last && self.is_signed {
@@ -87,7 +86,7 @@ impl Opener {
             },
             |batch| {
                 let digests = if digesting { chunks::digests(batch) } else { Vec::new() };
-                self.chunks.open(batch, per_batch).map(|()| digests)
+                self.chunks.open(batch).map(|()| digests)
             },
             |plaintext, digests| {
                 tally.add(&digests, plaintext.len());

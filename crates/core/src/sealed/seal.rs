@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 
 use chisu_crypto::sm2::SecretKey;
 
-use super::chunks::{self, Chunks, PLAIN_LEN};
+use super::chunks::{self, Chunks, PER_BATCH, PLAIN_LEN};
 use super::header::{Fields, SIGNED, check_counts};
 use super::pipeline::Pipeline;
 use super::recipient::Entry;
@@ -83,14 +83,14 @@ impl Sealer {
     ) -> Result<(Chunks, Digest), Error> {
         let header = Header::new(self.fields, &self.key);
         output.write_all(&header.to_bytes())?;
-        let (chunks, per_batch) = (header.chunks(&self.key), chunks::per_batch(digesting));
+        let chunks = header.chunks(&self.key);
         let mut tally = chunks.tally();
-        Pipeline { batch_len: per_batch * PLAIN_LEN, tail_len: 0, threads: self.threads }.run(
+        Pipeline { batch_len: PER_BATCH * PLAIN_LEN, tail_len: 0, threads: self.threads }.run(
             input,
             |_| Ok(()),
             |batch| {
                 let len = batch.bytes().len();
-                chunks.seal(batch, per_batch)?;
+                chunks.seal(batch)?;
                 Ok::<_, Error>((if digesting { chunks::digests(batch) } else { Vec::new() }, len))
             },
             |sealed, (digests, len)| {

@@ -67,7 +67,7 @@ impl Read for Trickle<'_> {
 #[test]
 fn every_length_around_a_chunk_or_a_batch_comes_back() {
     let mut setting = Setting::new();
-    for chunks in [0, 1, 4, 16, 33] {
+    for chunks in [0, 1, 16, 33] {
         for (threads, offset) in (1..).zip([-81, -17, -1, 0, 1]) {
             let message = setting.message((chunks * PLAIN_LEN).saturating_add_signed(offset));
             for (signed, checked) in [(false, false), (true, false), (true, true)] {
@@ -98,14 +98,14 @@ fn changing_cutting_or_adding_any_byte_fails() {
 #[test]
 fn moved_or_missing_chunks_fail_and_only_a_true_prefix_is_released() {
     let (mut setting, mut rng) = (Setting::new(), StdRng::seed_from_u64(5));
-    let message = setting.message(12 * PLAIN_LEN);
+    let message = setting.message(36 * PLAIN_LEN);
     let file = setting.seal(&message, false, 2);
-    let (header, body) = file.split_at(file.len() - 12 * SEALED_LEN - sm4::TAG_LEN);
+    let (header, body) = file.split_at(file.len() - 36 * SEALED_LEN - sm4::TAG_LEN);
     for round in 0..48 {
         let mut chunks: Vec<_> = body.chunks(SEALED_LEN).collect();
-        let at = rng.random_range(0..13);
+        let at = rng.random_range(0..37);
         match round % 4 {
-            0 => chunks.swap(at, (at + rng.random_range(1..13)) % 13),
+            0 => chunks.swap(at, (at + rng.random_range(1..37)) % 37),
             1 => drop(chunks.remove(at)),
             2 => chunks.insert(at, chunks[at]),
             _ => chunks.truncate(at),
@@ -195,7 +195,7 @@ fn the_limits_hold_for_writers_and_readers() {
 fn a_failing_input_or_output_stops_every_thread() {
     let mut setting = Setting::new();
     let threads = NonZeroUsize::new(4).unwrap();
-    let full = &mut vec![0; 9 * PLAIN_LEN][..];
+    let full = &mut vec![0; 40 * PLAIN_LEN][..];
     let result = setting.sealer().threads(threads).seal(io::repeat(1), full);
     assert!(matches!(result, Err(Error::Io(_))));
 
@@ -205,7 +205,7 @@ fn a_failing_input_or_output_stops_every_thread() {
             Err(io::ErrorKind::TimedOut.into())
         }
     }
-    let input = io::repeat(1).take(9 * PLAIN_LEN as u64).chain(Broken);
+    let input = io::repeat(1).take(40 * PLAIN_LEN as u64).chain(Broken);
     assert!(matches!(setting.sealer().threads(threads).seal(input, io::sink()), Err(Error::Io(_))));
 }
 
