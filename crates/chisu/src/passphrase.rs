@@ -19,20 +19,29 @@ pub struct Source {
 }
 
 impl Source {
-    /// A passphrase that opens something.
+    pub fn file(&self) -> Option<&Path> {
+        self.passphrase_file.as_deref()
+    }
+
+    /// A passphrase that opens something. Other programs allow an empty one.
     pub fn existing(&self) -> anyhow::Result<Passphrase> {
-        CURRENT.get(self.passphrase_file.as_deref(), Origin::ask_once)
+        CURRENT.get(self.file(), Origin::ask_once)
     }
 
     /// A passphrase that will lock something, so a prompt asks for it twice.
     pub fn fresh(&self) -> anyhow::Result<Passphrase> {
-        CURRENT.get(self.passphrase_file.as_deref(), Origin::ask_twice)
+        CURRENT.get(self.file(), Origin::ask_twice).and_then(not_empty)
     }
 }
 
 /// The passphrase that takes the current one's place.
 pub fn replacement(file: Option<&Path>) -> anyhow::Result<Passphrase> {
-    NEW.get(file, Origin::ask_twice)
+    NEW.get(file, Origin::ask_twice).and_then(not_empty)
+}
+
+fn not_empty(passphrase: Passphrase) -> anyhow::Result<Passphrase> {
+    ensure!(!passphrase.is_empty(), chisu_core::passphrase::PassphraseError::Empty);
+    Ok(passphrase)
 }
 
 struct Origin {
@@ -55,7 +64,7 @@ impl Origin {
         file: Option<&Path>,
         ask: fn(&Self) -> anyhow::Result<Passphrase>,
     ) -> anyhow::Result<Passphrase> {
-        let passphrase = match (file, env::var(self.variable)) {
+        Ok(match (file, env::var(self.variable)) {
             (Some(path), _) => first_line(path)
                 .with_context(|| format!("cannot read a passphrase from {}", path.display()))?,
             (None, Ok(value)) => value.into(),
@@ -63,9 +72,7 @@ impl Origin {
             (None, Err(VarError::NotUnicode(_))) => {
                 bail!("{} is not UTF-8; set it from a UTF-8 terminal", self.variable)
             }
-        };
-        ensure!(!passphrase.is_empty(), chisu_core::passphrase::PassphraseError::Empty);
-        Ok(passphrase)
+        })
     }
 
     fn ask_once(&self) -> anyhow::Result<Passphrase> {

@@ -42,7 +42,9 @@ pub enum Command {
 }
 
 pub fn run(command: Command, passphrase: passphrase::Source) -> anyhow::Result<ExitCode> {
-    let toolbox = &Toolbox { passphrase, threads: threads()?, key_files: RefCell::default() };
+    let key_files =
+        RefCell::new(Vec::from_iter(passphrase.file().and_then(|p| p.canonicalize().ok())));
+    let toolbox = &Toolbox { passphrase, threads: threads()?, key_files };
     match command {
         Command::Key(command) => key::run(command, toolbox)?,
         Command::Seal(args) => sealed::seal(&args, toolbox)?,
@@ -58,7 +60,7 @@ pub fn run(command: Command, passphrase: passphrase::Source) -> anyhow::Result<E
 pub struct Toolbox {
     passphrase: passphrase::Source,
     threads: NonZeroUsize,
-    /// The key files that were read, which the output must not replace.
+    /// The key and passphrase files in use, which the output must not replace.
     key_files: RefCell<Vec<PathBuf>>,
 }
 

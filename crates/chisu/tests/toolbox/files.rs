@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::process::Stdio;
 
-use crate::{Desk, noise};
+use crate::{Desk, noise, succeeds};
 
 #[test]
 fn out_may_be_in_and_a_failure_leaves_it_as_it_was() {
@@ -32,7 +32,18 @@ fn out_may_be_in_and_a_failure_leaves_it_as_it_was() {
 #[test]
 fn no_key_file_is_overwritten() {
     let desk = Desk::new();
+    desk.write("sm4.key", "0123456789abcdeffedcba9876543210\n".as_bytes());
+    desk.write("bare.b64", format!("{}=\n", "Q".repeat(43)).as_bytes());
+    desk.write("long.pem", &[desk.read("c-sec1.pem"), b"# a note\n".repeat(8000)].concat());
+    desk.write("odd.pfx", b"in a form that cannot be read");
+    desk.write("secret", b"a passphrase\n");
     for (line, victim) in [
+        ("seal -r a-pub.pem text.txt -o", "sm4.key"),
+        ("seal -r a-pub.pem text.txt -o", "bare.b64"),
+        ("seal -r a-pub.pem text.txt -o", "long.pem"),
+        ("seal -r a-pub.pem text.txt -o", "odd.pfx"),
+        ("seal --passphrase --passphrase-file secret text.txt -o", "secret"),
+        ("sm2 encrypt -r a-pub.pem --encoding base64 text.txt -o", "s-private.hex"),
         ("key generate -o", "text.txt"),
         ("key public a-pkcs8.pem -o", "a-pkcs8.pem"),
         ("key convert a-pkcs8.pem -o", "s-private.hex"),
@@ -56,6 +67,38 @@ fn an_earlier_result_as_long_as_a_key_is_replaced() {
         let options = format!("--mode ecb --key {} --encoding {encoding}", "1".repeat(32));
         desk.pipe(&format!("sm4 encrypt {options} -o out"), &noise(20));
     }
+    for layout in ["der", "c1c3c2", "envelope", "der"] {
+        for encoding in ["binary", "base64"] {
+            desk.run(&format!(
+                "sm2 encrypt -r a-pub.pem --layout {layout} --encoding {encoding} text.txt -o again"
+            ));
+        }
+    }
+    for command in
+        ["sm2 sign -k a-pkcs8.pem --layout raw", "sm2 sign -k a-pkcs8.pem", "seal -r a-pub.pem"]
+            .repeat(2)
+    {
+        desk.run(&format!("{command} text.txt -o again"));
+    }
+}
+
+#[test]
+fn a_short_sm4_key_is_refused_and_short_or_prefixed_text_is_recognised() {
+    let desk = Desk::new();
+    for short in
+        ["fifteen letters\n", "fourteen chars\r\n", "\u{feff}thirteen char", &"1".repeat(31)]
+    {
+        desk.write("short", short.as_bytes());
+        desk.refuses("sm4 encrypt --mode ecb --key-file short text.txt", 1, "holds no key");
+    }
+    let decrypt = format!("sm4 decrypt --mode ctr --key {0} --iv {0} spelt", "1".repeat(32));
+    for (spelt, hint) in
+        [("YWJj\n", "like base64"), ("9f\n", "like hex"), ("0x9f86d081", "like hex")]
+    {
+        desk.write("spelt", spelt.as_bytes());
+        desk.refuses(&decrypt, 1, hint);
+    }
+    assert_eq!(desk.run(&format!("{decrypt} --encoding hex")).len(), 4);
 }
 
 #[test]
@@ -125,4 +168,23 @@ fn memory_stays_flat() {
         crate::succeeds(desk.program("sh", "-c").args([&script, env!("CARGO_BIN_EXE_chisu")]), &[]);
     }
     assert_eq!(desk.run("sm3 big"), digest);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_in_gbk_passes_its_own_check() {
+    let (desk, name) = (Desk::new(), bstr::ByteSlice::to_path_lossy(&b"\xd6\xd0\xce\xc4"[..]));
+    std::fs::write(desk.path("").join(&name), "x").unwrap();
+    let list = succeeds(desk.command("sm3").arg(&*name), b"");
+    assert_eq!(desk.pipe("sm3 --check", &list), b"\xd6\xd0\xce\xc4: OK\n");
+}
+
+#[test]
+fn output_is_not_appended_to_the_input() {
+    let desk = Desk::new();
+    let (before, file) =
+        (desk.read("text.txt"), std::fs::File::options().append(true).open(desk.path("text.txt")));
+    let refused =
+        desk.command("seal -r a-pub.pem text.txt").stdout(file.unwrap()).output().unwrap();
+    assert_eq!((refused.status.code(), desk.read("text.txt")), (Some(1), before));
 }

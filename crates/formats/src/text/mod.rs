@@ -41,8 +41,7 @@ pub fn readings(file: &[u8]) -> Vec<Bytes> {
 /// What `text` stands for as hex, or else as base64.
 pub(crate) fn bare_readings(text: &str) -> Vec<Bytes> {
     let hex = Encoding::Hex.digits(text);
-    let hex = hex.strip_prefix(b"0x").or(hex.strip_prefix(b"0X")).unwrap_or(&hex);
-    let restored = restore_zeros(hex).filter_map(|digits| Encoding::Hex.decode_digits(&digits));
+    let restored = restore_zeros(&hex).filter_map(|digits| Encoding::Hex.decode_digits(&digits));
     let readings: Vec<_> = restored.collect();
     // No true base64 is all hex digits, but a hex key that was cut short would pass for it.
     if readings.is_empty() { Vec::from_iter(Encoding::Base64.decode(text)) } else { readings }
@@ -54,9 +53,11 @@ impl Encoding {
         // An even length, so that no UTF-16 character is cut in half.
         let text = decode(&start[..start.len().min(DETECTION_LEN)]);
         // Random bytes pass these tests less than once in 10,000 times, and far less if longer.
-        [(Self::Hex, 4), (Self::Base64, 8)].into_iter().find_map(|(encoding, fewest)| {
+        let fewest = if text.ends_with('\n') { [2, 4] } else { [4, 8] };
+        [Self::Hex, Self::Base64].into_iter().zip(fewest).find_map(|(encoding, fewest)| {
             let digits = encoding.digits(&text);
-            let whole_groups = &digits[..digits.len() / 4 * 4];
+            let group = if encoding == Self::Hex { 2 } else { 4 };
+            let whole_groups = &digits[..digits.len() / group * group];
             (digits.len() >= fewest && encoding.decode_digits(whole_groups).is_some())
                 .then_some(encoding)
         })
@@ -67,7 +68,7 @@ impl Encoding {
         self.decode_digits(&self.digits(text))
     }
 
-    /// `text` without the spaces, line breaks and quotes that it gathers on its way.
+    /// `text` without hex's `0x`, and the spaces, line breaks and quotes that it gathers on its way.
     fn digits(self, text: &str) -> Bytes {
         let is_noise = |c: char| {
             c.is_whitespace()
@@ -76,6 +77,9 @@ impl Encoding {
         };
         let mut digits = Bytes::new(Vec::with_capacity(text.len()));
         text.split(is_noise).for_each(|run| digits.extend_from_slice(run.as_bytes()));
+        if self == Self::Hex && matches!(digits[..], [b'0', b'x' | b'X', ..]) {
+            digits.drain(..2);
+        }
         digits
     }
 

@@ -57,13 +57,16 @@ fn a_list_of_digests_is_read_in_each_style() {
         let line =
             String::from_utf8(checksums::format(&format!("{digits}  "), name.as_bytes(), ""))
                 .unwrap();
-        assert_eq!(Line::parse(line.trim_end()), Some(Line { digest, name: name.into() }));
+        assert_eq!(
+            Line::parse(line.trim_end().as_bytes()),
+            Some(Line { digest, name: name.into() })
+        );
     }
     for line in ["# *a=b", "# a=b", "SM3 (a=b) = #", "SM3(a=b)= #"] {
         let line = line.replace('#', &digits.to_uppercase());
-        assert_eq!(Line::parse(&line), Some(Line { digest, name: "a=b".into() }));
+        assert_eq!(Line::parse(line.as_bytes()), Some(Line { digest, name: "a=b".into() }));
     }
     for line in ["abab  a", &digits, &format!("\\{digits}  a\\x")] {
-        assert_eq!(Line::parse(line), None);
+        assert_eq!(Line::parse(line.as_bytes()), None);
     }
 }

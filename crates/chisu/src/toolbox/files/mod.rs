@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use chisu_formats::text::{self, Encoder};
+use same_file::Handle;
 use tempfile::SpooledTempFile;
 
 pub use input::{Input, read_start};
@@ -44,7 +45,24 @@ impl Files {
     }
 
     pub fn output(&self, content: Content, toolbox: &Toolbox) -> anyhow::Result<Output> {
+        ensure!(
+            !self.appends_to_input(),
+            "standard output is the input file; use -o, which may name it"
+        );
         Output::create(self.output.as_deref(), content, &toolbox.key_files.borrow())
+    }
+
+    /// `chisu seal f >> f` would read its own output until the disk is full.
+    fn appends_to_input(&self) -> bool {
+        let is_named = |path: &&PathBuf| path.as_os_str() != "-";
+        let file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|about| about.is_file());
+        let Some(output) = Handle::stdout().ok().filter(file) else { return false };
+        let input = match self.input.as_ref().filter(is_named) {
+            Some(path) if !path.is_file() => return false,
+            Some(path) => Handle::from_path(path),
+            None => Handle::stdin(),
+        };
+        self.output.as_ref().filter(is_named).is_none() && input.is_ok_and(|input| input == output)
     }
 }
 

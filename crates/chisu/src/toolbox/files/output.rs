@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use chisu_formats::Error;
-use chisu_formats::key::Key;
+use chisu_formats::key::{Key, MAX_FILE_LEN};
 use chisu_formats::text::{self, Encoding};
 
 use super::staged::Staged;
@@ -27,6 +27,8 @@ pub enum Content {
     Binary,
     /// The same as text.
     Text,
+    /// Raw SM4, which can look like a key. As text if true.
+    Raw(bool),
     /// For its owner only.
     Plaintext,
     /// Replaces nothing.
@@ -52,7 +54,7 @@ impl Output {
         };
         let is_terminal = file.is_terminal();
         ensure!(
-            !(is_terminal && content == Content::Binary),
+            !(is_terminal && matches!(content, Content::Binary | Content::Raw(false))),
             "the result is binary, which a terminal cannot show; add -o FILE"
         );
         Ok(Self { target: Named { name, file }, staged, is_terminal })
@@ -115,23 +117,38 @@ fn open(
     Ok((file, Some(staged)))
 }
 
-/// Any 32 bytes pass for a private key and some 33 for a public one, so these count only where
-/// they cannot be an earlier result of the same command.
+/// A key that cannot be used counts too. Any 16, 32 or 33 bytes pass for a bare key, so those count
+/// only where they cannot be an earlier result of the same command.
 fn holds_key(path: &Path, content: Content) -> bool {
-    let Ok(file) = Input::open(Some(path)).and_then(|file| file.read_all(LONGEST_KEY_FILE)) else {
+    let Ok(file) = Input::open(Some(path)).and_then(|file| file.read_all(MAX_FILE_LEN)) else {
         return false;
     };
-    let is_foreign_hex = content != Content::Text && Encoding::detect(&file) == Some(Encoding::Hex);
+    let text = text::decode(&file);
+    let spelt = Encoding::detect(&file).and_then(|encoding| encoding.decode(&text));
+    let could_be_ours = match content {
+        Content::Raw(as_text) => as_text || spelt.is_none(),
+        Content::Plaintext => spelt.is_none(),
+        _ => false,
+    };
+    let is_bare = matches!(spelt.map_or(file.len(), |bytes| bytes.len()), 16 | 32 | 33);
     match Key::read(&file, None) {
-        Ok(Key::Integer(_)) => is_foreign_hex,
-        Ok(Key::Public(_)) => is_foreign_hex || file.len() > COMPRESSED_LINE_LEN,
-        Ok(_) | Err(Error::NeedsPassphrase | Error::Enveloped) => true,
-        Err(_) => text::decode(&file).contains("PRIVATE KEY-----"),
+        _ if is_bare => !could_be_ours,
+        Ok(Key::Integer(_)) => !could_be_ours,
+        Ok(_)
+        | Err(
+            Error::NeedsPassphrase
+            | Error::Enveloped
+            | Error::OtherAlgorithm(_)
+            | Error::Unsupported(_)
+            | Error::KeyMismatch
+            | Error::SeveralKeys,
+        ) => true,
+        Err(_) => text.contains("PRIVATE KEY-----") || is_key_store(path),
     }
 }
 
-/// A compressed point in hex, and a line end.
-const COMPRESSED_LINE_LEN: usize = 67;
-
-/// Room for a key and its chain.
-const LONGEST_KEY_FILE: usize = 32 << 10;
+/// These are known by name, as some of their forms cannot be read.
+fn is_key_store(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["pfx", "p12", "jks", "p8"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}

@@ -34,6 +34,12 @@ impl Staged {
             Some(file) => (file, None),
             None => named(folder(&path), options).map(|(file, name)| (file, Some(name)))?,
         };
+        #[cfg(unix)]
+        if let Some(replaced) = replaced {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            // Only root may give a file away. For anybody else it stays theirs.
+            fchown(&file, Some(replaced.uid()), Some(replaced.gid())).ok();
+        }
         if let Some(replaced) = replaced.filter(|_| !is_private) {
             file.set_permissions(replaced.permissions())?;
         }

@@ -56,6 +56,10 @@ impl Job<'_> {
             }
             return Ok(false);
         }
+        anyhow::ensure!(
+            !start.trim_ascii_start().starts_with(b"-----BEGIN"),
+            "PEM is read only up to 1 MiB; remove its BEGIN and END lines, and try again"
+        );
         match text::Encoding::detect(&start) {
             Some(encoding) => self.try_binary(spool(Decoder::new(start.chain(input), encoding))?),
             // A stream cannot take back what came of a file that changed between two passes.

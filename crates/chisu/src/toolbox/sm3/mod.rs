@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::ensure;
+use bstr::ByteSlice;
 use chisu_crypto::sm3::{Hmac, Sm3};
 use chisu_formats::checksums::{self, Line};
-use chisu_formats::text;
 use subtle::ConstantTimeEq;
 
 use super::Toolbox;
@@ -78,12 +78,12 @@ fn check(
 ) -> anyhow::Result<usize> {
     let input = Input::open(Some(list))?;
     let name = input.name().to_owned();
-    let text = text::decode(&input.read_all(MAX_LIST_LEN)?);
+    let listed = checksums::lines(&input.read_all(MAX_LIST_LEN)?);
     let (mut lines, mut unread) = (Vec::new(), Vec::new());
-    for (number, line) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
+    for (number, line) in (1..).zip(&listed) {
         match Line::parse(line) {
             Some(line) => lines.push(line),
-            None if line.trim().is_empty() || line.starts_with('#') => {}
+            None if line.trim_ascii().is_empty() || line.starts_with(b"#") => {}
             None => unread.push(number),
         }
     }
@@ -103,7 +103,7 @@ fn check(
             }
         };
         failures += usize::from(verdict != OK);
-        Ok(output.write_all(&checksums::format("", lines[index].name.as_bytes(), verdict))?)
+        Ok(output.write_all(&checksums::format("", &lines[index].name, verdict))?)
     })?;
     if failures > 0 {
         terminal::say(format_args!("{failures} of {} files failed the check", lines.len()));
@@ -118,9 +118,9 @@ fn check(
 }
 
 /// Spaces after a name are an editor's, unless a file really has them.
-fn listed_path(name: &str) -> PathBuf {
-    let trimmed = name.trim_end();
-    if trimmed != name && Path::new(name).exists() { name } else { trimmed }.into()
+fn listed_path(name: &[u8]) -> PathBuf {
+    let (name, trimmed) = (name.to_path_lossy(), name.trim_ascii_end().to_path_lossy());
+    if trimmed != name && name.exists() { name } else { trimmed }.into()
 }
 
 const OK: &str = ": OK";

@@ -33,8 +33,10 @@ pub fn run(command: Command, toolbox: &Toolbox) -> anyhow::Result<()> {
 
 fn encrypt(args: &Args, toolbox: &Toolbox) -> anyhow::Result<()> {
     let (keying, encoding) = (args.keying(toolbox)?, args.encoding.unwrap_or_default());
-    let (mut input, mut output) =
-        (args.files.input()?, args.files.output(encoding.content(), toolbox)?);
+    let (mut input, mut output) = (
+        args.files.input()?,
+        args.files.output(Content::Raw(encoding != Encoding::Binary), toolbox)?,
+    );
     let (cipher, header) = match keying {
         Keying::Given(cipher) => (cipher, Vec::new()),
         Keying::Passphrase(kdf) => {

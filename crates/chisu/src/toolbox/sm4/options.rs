@@ -72,7 +72,7 @@ enum Mode {
     Ecb,
     /// One data unit of GB/T 17964. Does not show changes or a wrong key: prefer `chisu seal`
     Xts,
-    /// The same with IEEE 1619's tweaks
+    /// One data unit of IEEE 1619. Does not show changes or a wrong key: prefer `chisu seal`
     XtsIeee,
 }
 
@@ -182,11 +182,14 @@ impl Args {
         let file = toolbox.read_key_file(path)?;
         let line = text::decode(&file);
         let line = line.trim_end_matches(['\r', '\n']);
-        let readings = text::readings(&file);
+        let decoded =
+            text::Encoding::Hex.decode(line).or_else(|| text::Encoding::Base64.decode(line));
+        // A line ending or a byte-order mark must not make up for missing characters.
+        let is_text = !line.contains(char::REPLACEMENT_CHARACTER);
+        let bare = if is_text { line.as_bytes() } else { &file };
         // In hex, half of an XTS key is as long as the whole key's bare bytes.
-        let is_half = N > KEY_LEN && readings.iter().any(|bytes| bytes.len() == KEY_LEN);
-        let key =
-            readings.iter().find_map(|bytes| fitting(bytes)).or_else(|| fitting(line.as_bytes()));
+        let is_half = N > KEY_LEN && decoded.as_ref().is_some_and(|bytes| bytes.len() == KEY_LEN);
+        let key = decoded.and_then(|bytes| fitting(&bytes)).or_else(|| fitting(bare));
         key.filter(|_| !is_half).with_context(|| {
             format!("{} holds no key: expected {N} bytes, bare or as hex or base64", path.display())
         })

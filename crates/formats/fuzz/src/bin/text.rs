@@ -17,5 +17,5 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     for found in signature::readings(file).into_iter().flatten() {
         assert!(signature::readings(&found.to_der()).unwrap().contains(&found));
     }
-    assert!(Line::parse(&text).is_none_or(|line| !line.name.is_empty()));
+    assert!(Line::parse(text.as_bytes()).is_none_or(|line| !line.name.is_empty()));
 });
