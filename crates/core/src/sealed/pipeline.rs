@@ -28,6 +28,9 @@ pub struct Batch {
     /// Whether the stream ends here. The last batch may be empty.
     pub is_last: bool,
     buffer: Vec<u8>,
+    /// Where the content starts: on a cache line. An allocator's 16 bytes past a page are the worst
+    /// place for the kernel to copy a file to on AMD's processors.
+    start: usize,
     len: usize,
 }
 
@@ -77,28 +80,34 @@ impl Pipeline {
 
 impl Batch {
     fn new() -> Self {
-        Self { index: 0, is_last: false, buffer: Vec::new(), len: 0 }
+        Self { index: 0, is_last: false, buffer: Vec::new(), start: 0, len: 0 }
     }
 
     /// The content.
     pub fn bytes(&self) -> &[u8] {
-        &self.buffer[..self.len]
+        &self.buffer[self.start..][..self.len]
     }
 
     /// The content, to change in place.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        &mut self.buffer[..self.len]
+        &mut self.buffer[self.start..][..self.len]
     }
 
     /// Cuts the content, or extends it by bytes that the caller must overwrite.
     pub fn set_len(&mut self, len: usize) {
-        if len > self.buffer.len() {
+        if len > self.room() {
             // Growing in place could leave plaintext behind in freed memory.
-            let mut larger = vec![0; len];
-            larger[..self.len].copy_from_slice(self.bytes());
+            let mut larger = vec![0; len + CACHE_LINE];
+            let start = larger.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+            larger[start..][..self.len].copy_from_slice(self.bytes());
+            self.start = start;
             std::mem::replace(&mut self.buffer, larger).as_mut_slice().zeroize();
         }
         self.len = len;
+    }
+
+    fn room(&self) -> usize {
+        self.buffer.len() - self.start
     }
 
     /// Adds to the content.
@@ -112,7 +121,7 @@ impl Batch {
     fn read_up_to(&mut self, len: usize, input: &mut impl Read) -> io::Result<()> {
         while self.len < len {
             let filled = self.len;
-            self.set_len(self.buffer.len().max(8 * filled).max(4096).min(len));
+            self.set_len(self.room().max(8 * filled).max(4096).min(len));
             let read = input.read(&mut self.bytes_mut()[filled..]);
             self.len = filled;
             match read {
@@ -183,6 +192,8 @@ impl<T> Turns<T> {
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+const CACHE_LINE: usize = 64;
 
 /// Reading and writing are serial, so more threads would add only memory: a batch each.
 const MAX_THREADS: usize = 32;
