@@ -34,7 +34,7 @@ fn no_key_file_is_overwritten() {
     let desk = Desk::new();
     desk.write("sm4.key", "0123456789abcdeffedcba9876543210\n".as_bytes());
     desk.write("bare.b64", format!("{}=\n", "Q".repeat(43)).as_bytes());
-    desk.write("long.pem", &[desk.read("c-sec1.pem"), b"# a note\n".repeat(8000)].concat());
+    desk.write("long.pem", [desk.read("c-sec1.pem"), b"# a note\n".repeat(8000)].concat());
     desk.write("odd.pfx", b"in a form that cannot be read");
     desk.write("secret", b"a passphrase\n");
     for (line, victim) in [
