@@ -3,6 +3,7 @@
 use chisu_crypto::sm2::Signature;
 use chisu_crypto::sm3::{self, BLOCK_LEN, Sm3};
 use chisu_crypto::sm4::{Gcm, KEY_LEN, TAG_LEN};
+use zeroize::Zeroizing;
 
 use super::pipeline::Batch;
 use super::{Digest, Error};
@@ -63,6 +64,16 @@ impl Chunks {
         }
         batch.set_len(len - count * TAG_LEN);
         Ok(())
+    }
+
+    /// Checks the whole chunks of a batch that is still arriving. Its last `tail_len` bytes may
+    /// turn out to be the trailer.
+    pub(super) fn check_so_far(&self, batch: &Batch, tail_len: usize) -> Result<(), Error> {
+        let bytes = &batch.bytes()[..batch.bytes().len().saturating_sub(tail_len)];
+        let indices = batch.index * PER_BATCH as u64..;
+        indices.zip(bytes.chunks_exact(SEALED_LEN)).try_for_each(|(index, chunk)| {
+            self.open_one(&nonce(index, Kind::Inner), &mut Zeroizing::new(chunk.to_vec()))
+        })
     }
 
     pub(super) fn seal_trailer(&self, signature: &Signature) -> Result<[u8; TRAILER_LEN], Error> {

@@ -76,8 +76,11 @@ impl Opener {
     ) -> Result<(Digest, Option<Signature>), Error> {
         let tail_len = if self.is_signed { TRAILER_LEN } else { 0 };
         let (mut tally, mut signature) = (self.chunks.tally(), None);
-        Pipeline { batch_len: PER_BATCH * SEALED_LEN, tail_len, threads: self.threads }.run(
+        let pipeline =
+            Pipeline { batch_len: PER_BATCH * SEALED_LEN, tail_len, threads: self.threads };
+        pipeline.run_watching(
             input,
+            |batch| self.chunks.check_so_far(batch, tail_len),
             |batch| {
                 if batch.is_last && self.is_signed {
                     signature = Some(self.chunks.open_trailer(batch)?);

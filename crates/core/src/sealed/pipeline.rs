@@ -37,6 +37,9 @@ pub struct Batch {
 impl Pipeline {
     /// Passes each batch to `in_order`, then to `in_parallel`, then to `finish`, again in order.
     /// The error is the earliest batch's, and no later batch reaches `finish`.
+    ///
+    /// An error has to wait for a read that is under way. An input that may stall can cut the wait
+    /// short, by returning [`io::ErrorKind::Interrupted`] now and then.
     pub fn run<T, E: From<io::Error> + Send>(
         self,
         input: impl Read + Send,
@@ -44,13 +47,29 @@ impl Pipeline {
         in_parallel: impl Fn(&mut Batch) -> Result<T, E> + Sync,
         finish: impl FnMut(&[u8], T) -> Result<(), E> + Send,
     ) -> Result<(), E> {
+        self.run_watching(input, |_| Ok(()), in_order, in_parallel, finish)
+    }
+
+    /// As [`run`](Self::run), and when a read is interrupted shows `stalled` the batch so far.
+    pub(super) fn run_watching<T, E: From<io::Error> + Send>(
+        self,
+        input: impl Read + Send,
+        stalled: impl Fn(&Batch) -> Result<(), E> + Sync,
+        in_order: impl FnMut(&mut Batch) -> Result<(), E> + Send,
+        in_parallel: impl Fn(&mut Batch) -> Result<T, E> + Sync,
+        finish: impl FnMut(&[u8], T) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
         let source = Mutex::new(Source { input, held: Batch::new(), next: Some(0) });
         let (first, last) = (Turns::new(in_order), Turns::new((finish, Ok(()))));
         let failed = AtomicBool::new(false);
+        let interrupted = |batch: &Batch| match failed.load(Ordering::Relaxed) {
+            true => Err(io::Error::from(io::ErrorKind::Interrupted).into()),
+            false => stalled(batch),
+        };
         let work = |after_first_read: &dyn Fn()| {
             let mut batch = Batch::new();
             while !failed.load(Ordering::Relaxed) {
-                let Some(read) = lock(&source).fill(&mut batch, self) else { return };
+                let Some(read) = lock(&source).fill(&mut batch, self, interrupted) else { return };
                 if batch.index == 0 && !batch.is_last {
                     after_first_read();
                 }
@@ -118,7 +137,12 @@ impl Batch {
     }
 
     /// Reads until the content is `len` long or the input ends. A short input costs a short buffer.
-    fn read_up_to(&mut self, len: usize, input: &mut impl Read) -> io::Result<()> {
+    fn read_up_to<E: From<io::Error>>(
+        &mut self,
+        len: usize,
+        input: &mut impl Read,
+        interrupted: impl Fn(&Self) -> Result<(), E>,
+    ) -> Result<(), E> {
         while self.len < len {
             let filled = self.len;
             self.set_len(self.room().max(8 * filled).max(4096).min(len));
@@ -127,8 +151,8 @@ impl Batch {
             match read {
                 Ok(0) => break,
                 Ok(count) => self.len += count,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => interrupted(self)?,
+                Err(error) => return Err(error.into()),
             }
         }
         Ok(())
@@ -150,12 +174,17 @@ struct Source<R> {
 }
 
 impl<R: Read> Source<R> {
-    fn fill(&mut self, batch: &mut Batch, shape: Pipeline) -> Option<io::Result<()>> {
+    fn fill<E: From<io::Error>>(
+        &mut self,
+        batch: &mut Batch,
+        shape: Pipeline,
+        interrupted: impl Fn(&Batch) -> Result<(), E>,
+    ) -> Option<Result<(), E>> {
         batch.index = self.next?;
         batch.set_len(0);
         batch.extend(self.held.bytes());
         let full = shape.batch_len + shape.tail_len;
-        let read = batch.read_up_to(full, &mut self.input);
+        let read = batch.read_up_to(full, &mut self.input, interrupted);
         batch.is_last = batch.len < full;
         self.next = (!batch.is_last).then_some(batch.index + 1);
         if !batch.is_last {
