@@ -8,7 +8,7 @@ use chisu_crypto::sm3::DIGEST_LEN;
 use der::Encode;
 use der::asn1::UintRef;
 
-use crate::{Bytes, Error, integers, tlv};
+use crate::{Bytes, Error, integers, text, tlv};
 
 /// One way to read a ciphertext. It is the true one if C3 matches.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,6 +63,9 @@ pub fn readings(file: &mut (impl Read + Seek)) -> Result<Vec<Reading>, Error> {
     let mut start = Vec::new();
     file.rewind()?;
     file.take(START_LEN).read_to_end(&mut start)?;
+    let mut last_two = Vec::new();
+    file.seek(SeekFrom::Start(len.saturating_sub(2)))?;
+    file.take(2).read_to_end(&mut last_two)?;
     let mut places = der_places(&start, file).unwrap_or_default();
     for (c1, rest) in integers::points(&start) {
         let at = (start.len() - rest.len()) as u64;
@@ -73,8 +76,11 @@ pub fn readings(file: &mut (impl Read + Seek)) -> Result<Vec<Reading>, Error> {
                 places.extend([164, 168].map(|c2| (c1, at, c2..c2 + u64::from(count))));
             }
         }
-        let last = len.saturating_sub(C3_LEN);
-        places.extend([(c1, at, at + C3_LEN..len), (c1, last, at..last)]);
+        for added in text::added_line_ends(&last_two) {
+            let end = len.saturating_sub(added as u64);
+            let last = end.saturating_sub(C3_LEN);
+            places.extend([(c1, at, at + C3_LEN..end), (c1, last, at..last)]);
+        }
     }
     let mut readings = Vec::new();
     for (c1, c3_at, c2) in places {

@@ -1,17 +1,17 @@
 //! The digital envelope of GB/T 35275: SM4 content, under a key that SM2 encrypts.
 //!
-//! Only the key is protected from change. The content is streamed, and may have any length.
+//! Except in GCM, only the key is protected from change. The content is streamed, and may have any length.
 
 use std::io::{self, Read};
 
 use chisu_crypto::rand_core::CryptoRng;
 use chisu_crypto::sm2::{PublicKey, SecretKey};
-use chisu_crypto::sm4::{BLOCK_LEN, Block, KEY_LEN, Mode, Padding};
+use chisu_crypto::sm4::{self, BLOCK_LEN, Block, KEY_LEN, Padding, TAG_LEN};
 use cms::cert::IssuerAndSerialNumber;
 use cms::content_info::CmsVersion;
 use cms::enveloped_data::{KeyTransRecipientInfo, RecipientIdentifier, RecipientInfo};
-use der::asn1::{ObjectIdentifier, OctetString};
-use der::{Any, Decode, Encode};
+use der::asn1::{ObjectIdentifier, OctetString, OctetStringRef};
+use der::{Any, Decode, Encode, Sequence};
 use sha1::{Digest, Sha1};
 use spki::{AlgorithmIdentifierOwned, AlgorithmIdentifierRef};
 use x509_cert::Certificate;
@@ -22,11 +22,34 @@ use crate::tlv::{self, CONSTRUCTED, CONTEXT_0, DAMAGED, Header, OCTET_STRING, SE
 use crate::{Error, asn1, oids};
 
 /// How an envelope's content is encrypted.
+#[derive(Clone)]
 pub struct Cipher {
     /// The SM4 key.
     pub key: Zeroizing<[u8; KEY_LEN]>,
     /// The mode, with its IV.
     pub mode: Mode,
+}
+
+/// A mode of SM4 that an ASN.1 structure can name.
+#[derive(Clone)]
+pub enum Mode {
+    /// CBC or ECB.
+    Classic(sm4::Mode),
+    /// GCM with no associated data. The tag ends the content.
+    Gcm {
+        /// The nonce.
+        nonce: Vec<u8>,
+    },
+}
+
+/// An envelope that was read up to its content.
+pub struct Opened<R> {
+    /// How to decrypt the content.
+    pub cipher: Cipher,
+    /// The encrypted content.
+    pub content: Content<R>,
+    /// Whether signatures follow the content. They are neither read nor checked.
+    pub is_signed: bool,
 }
 
 /// A new envelope, up to its content.
@@ -72,7 +95,7 @@ impl Envelope {
         let parameters = Some(Any::encode_from(&OctetString::new(iv)?)?);
         let algorithm = AlgorithmIdentifierOwned { oid: oids::SM4_CBC, parameters };
         Ok(Self {
-            cipher: Cipher { key, mode: Mode::Cbc(iv, Padding::Pkcs7) },
+            cipher: Cipher { key, mode: Mode::Classic(sm4::Mode::Cbc(iv, Padding::Pkcs7)) },
             version_and_recipients: [version.to_der()?, tlv::wrap(SET, &recipient.to_der()?, 0)]
                 .concat(),
             content_type_and_algorithm: [oids::SM_DATA.to_der()?, algorithm.to_der()?].concat(),
@@ -93,43 +116,43 @@ impl Envelope {
 }
 
 /// Reads an envelope up to its content. `None` means that `input` is something else.
-pub fn open<R: Read>(key: &SecretKey, mut input: R) -> Result<Option<(Cipher, Content<R>)>, Error> {
+pub fn open<R: Read>(key: &SecretKey, mut input: R) -> Result<Option<Opened<R>>, Error> {
     let reader = &mut input;
-    if !read_start(reader)? {
-        return Ok(None);
-    }
+    let Some(is_signed) = read_start(reader)? else { return Ok(None) };
     let mut recipients = Header::read(reader)?;
     if recipients.tag == CONTEXT_0 | CONSTRUCTED {
         recipients.content(reader)?; // The sender's certificates.
         recipients = Header::read(reader)?;
     }
     let content_key = content_key(key, &recipients.value(reader)?)?;
+    if is_signed {
+        Header::read_tagged(reader, SET)?.content(reader)?; // The signers' hashes.
+    }
     Header::read_tagged(reader, SEQUENCE)?;
     Header::read_tagged(reader, tlv::OID)?.content(reader)?;
-    let mode = mode(AlgorithmIdentifierRef::from_der(&Header::read(reader)?.value(reader)?)?)?;
+    let mode =
+        Mode::read(AlgorithmIdentifierRef::from_der(&Header::read(reader)?.value(reader)?)?)?;
     let mut content = Content { input, left: 0, position: 0, ends: Vec::new() };
     content.enter(CONTEXT_0)?;
-    Ok(Some((Cipher { key: content_key, mode }, content)))
+    Ok(Some(Opened { cipher: Cipher { key: content_key, mode }, content, is_signed }))
 }
 
-/// Reads up to the recipients. False if this is no envelope.
-fn read_start(reader: &mut impl Read) -> Result<bool, Error> {
+/// Reads up to the recipients, and tells whether the envelope is signed. `None` if it is none.
+fn read_start(reader: &mut impl Read) -> Result<Option<bool>, Error> {
     let mut content_type = || {
         Header::read_tagged(reader, SEQUENCE).ok()?;
         let oid = Header::read_tagged(reader, tlv::OID).ok()?.content(reader).ok()?;
         ObjectIdentifier::from_bytes(&oid).ok()
     };
-    match content_type() {
-        Some(oids::SM_ENVELOPED_DATA | oids::ENVELOPED_DATA) => {}
-        Some(oids::SM_SIGNED_AND_ENVELOPED_DATA) => {
-            return Err(Error::Unsupported("a signed envelope".into()));
-        }
-        _ => return Ok(false),
-    }
+    let is_signed = match content_type() {
+        Some(oids::SM_ENVELOPED_DATA | oids::ENVELOPED_DATA) => false,
+        Some(oids::SM_SIGNED_AND_ENVELOPED_DATA | oids::SIGNED_AND_ENVELOPED_DATA) => true,
+        _ => return Ok(None),
+    };
     Header::read_tagged(reader, CONTEXT_0 | CONSTRUCTED)?;
     Header::read_tagged(reader, SEQUENCE)?;
     Header::read_tagged(reader, tlv::INTEGER)?.content(reader)?;
-    Ok(true)
+    Ok(Some(is_signed))
 }
 
 /// Tries the key on every recipient, so that no certificate is needed to find the right one.
@@ -156,12 +179,32 @@ fn content_key(key: &SecretKey, recipients: &[u8]) -> Result<Zeroizing<[u8; KEY_
     Err(error)
 }
 
+impl Mode {
+    pub(crate) fn read(algorithm: AlgorithmIdentifierRef) -> Result<Self, Error> {
+        if algorithm.oid != oids::SM4_GCM {
+            return classic_mode(algorithm).map(Self::Classic);
+        }
+        let GcmParameters { nonce, tag_len } = algorithm.parameters.ok_or(DAMAGED)?.decode_as()?;
+        if tag_len.map(usize::from) != Some(TAG_LEN) {
+            return Err(Error::Unsupported("SM4-GCM with a tag of under 16 bytes".into()));
+        }
+        Ok(Self::Gcm { nonce: nonce.as_bytes().to_vec() })
+    }
+}
+
+/// RFC 5084's structure, in which a missing length means 12.
+#[derive(Sequence)]
+struct GcmParameters<'a> {
+    nonce: &'a OctetStringRef,
+    tag_len: Option<u8>,
+}
+
 /// SM4's own identifier stands for CBC if it has an IV, and for ECB if not.
-pub(crate) fn mode(algorithm: AlgorithmIdentifierRef) -> Result<Mode, Error> {
+pub(crate) fn classic_mode(algorithm: AlgorithmIdentifierRef) -> Result<sm4::Mode, Error> {
     let iv = algorithm.parameters.and_then(|iv| Block::try_from(iv.value()).ok());
     match (algorithm.oid, iv) {
-        (oids::SM4_CBC | oids::SM4, Some(iv)) => Ok(Mode::Cbc(iv, Padding::Pkcs7)),
-        (oids::SM4_ECB, _) | (oids::SM4, None) => Ok(Mode::Ecb(Padding::Pkcs7)),
+        (oids::SM4_CBC | oids::SM4, Some(iv)) => Ok(sm4::Mode::Cbc(iv, Padding::Pkcs7)),
+        (oids::SM4_ECB, _) | (oids::SM4, None) => Ok(sm4::Mode::Ecb(Padding::Pkcs7)),
         (oid, _) => Err(Error::Unsupported(format!("the cipher {}", oids::name(oid)))),
     }
 }

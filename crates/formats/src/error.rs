@@ -32,6 +32,12 @@ pub enum Error {
     /// The passphrase does not open the key.
     #[error("wrong passphrase for the key; check it and try again")]
     WrongPassphrase,
+    /// The key is encrypted by an algorithm that this crate lacks.
+    #[error(
+        "the key is encrypted with {0}, which is not supported; convert it with `openssl pkey`, \
+         or a .pfx file with `openssl pkcs12`"
+    )]
+    KeyEncryption(String),
     /// The key is inside an envelope.
     #[error("this is an enveloped key; take it out with `chisu key unwrap`")]
     Enveloped,

@@ -10,13 +10,22 @@ use crate::{Error, integers, text};
 /// Integers may lack their sign byte or have zeros to spare, as some banks write them. So a message
 /// has more than one valid file: never use the file as an id.
 pub fn readings(file: &[u8]) -> Result<Vec<Signature>, Error> {
+    let mut readings = text::readings(file);
+    readings.extend(printed_digits(&text::decode(file)).into_iter().flat_map(text::bare_readings));
+    let trimmed = text::added_line_ends(file).skip(1).map(|added| &file[..file.len() - added]);
     let mut signatures = Vec::new();
-    for bytes in text::readings(file) {
-        let raw = integers::pairs(&bytes).filter(|(.., rest)| rest.is_empty());
+    for bytes in readings.iter().map(|bytes| &bytes[..]).chain(trimmed) {
+        let raw = integers::pairs(bytes).filter(|(.., rest)| rest.is_empty());
         signatures
-            .extend(from_der(&bytes).into_iter().chain(raw.filter_map(|(r, s, _)| join(r, s))));
+            .extend(from_der(bytes).into_iter().chain(raw.filter_map(|(r, s, _)| join(r, s))));
     }
     if signatures.is_empty() { Err(Error::NotASignature) } else { Ok(signatures) }
+}
+
+/// `openssl dgst -hex` prints `SM2-SM3(NAME)= DIGITS`, or with `-r`, `DIGITS *NAME`.
+fn printed_digits(line: &str) -> Option<&str> {
+    let labelled = line.rsplit_once(")= ").map(|(_, digits)| digits);
+    labelled.or_else(|| Some(line.split_once(" *")?.0))
 }
 
 fn from_der(mut bytes: &[u8]) -> Option<Signature> {

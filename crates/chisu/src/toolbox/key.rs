@@ -110,7 +110,7 @@ fn write_public(file: &KeyFile, format: Format, path: Option<&Path>) -> anyhow::
     if file.hybrid.is_some() && format != Format::Pem {
         terminal::say("this form leaves out the post-quantum key; `--format pem` keeps it");
     }
-    write(&bytes, Content::PublicKey, path)
+    write(&bytes, Content::PublicKey, format, path)
 }
 
 fn write_private(
@@ -129,7 +129,7 @@ fn write_private(
         Format::Der => key::to_pkcs8(key)?,
         Format::Hex => text::hex_line(&*key.to_bytes()),
     };
-    write(&bytes, Content::PrivateKey, path)
+    write(&bytes, Content::PrivateKey, format, path)
 }
 
 fn armour(label: &str, der: &[u8], hybrid: Option<&Hybrid>) -> anyhow::Result<Bytes> {
@@ -137,8 +137,16 @@ fn armour(label: &str, der: &[u8], hybrid: Option<&Hybrid>) -> anyhow::Result<By
     Ok([pem::encode(label, der)?.as_bytes(), second.as_bytes()].concat().into())
 }
 
-fn write(bytes: &[u8], content: Content, path: Option<&Path>) -> anyhow::Result<()> {
+fn write(
+    bytes: &[u8],
+    content: Content,
+    format: Format,
+    path: Option<&Path>,
+) -> anyhow::Result<()> {
     let mut output = Output::create(path, content, &[])?;
+    if format == Format::Der {
+        output.expect_binary()?;
+    }
     output.write_all(bytes)?;
     output.finish()
 }

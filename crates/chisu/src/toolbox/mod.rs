@@ -17,7 +17,7 @@ use std::{env, thread};
 
 use anyhow::Context as _;
 use chisu_core::sealed::pipeline::Pipeline;
-use chisu_formats::Bytes;
+use chisu_formats::{Bytes, text};
 
 use crate::passphrase;
 use files::Input;
@@ -79,6 +79,13 @@ impl Toolbox {
 /// Ends the process as clap does, for a mistake that clap's rules cannot describe.
 fn usage_error(message: impl Display) -> ! {
     clap::Error::raw(clap::error::ErrorKind::ValueValidation, format!("{message}\n")).exit()
+}
+
+fn hex_option(flag: &str, digits: &str) -> Bytes {
+    let bytes = text::Encoding::Hex.decode(digits);
+    bytes.unwrap_or_else(|| {
+        usage_error(format_args!("{flag} takes hex, with two digits for each byte"))
+    })
 }
 
 fn threads() -> anyhow::Result<NonZeroUsize> {

@@ -75,6 +75,7 @@ pub fn open(args: &Open, toolbox: &Toolbox) -> anyhow::Result<()> {
     let signer = args.from.as_ref().map(|path| KeyFile::read(path, toolbox)).transpose()?;
     let mut input = args.files.input()?;
     let opener = unlock(&mut input, args, toolbox)?.threads(toolbox.threads);
+    let input = input.watched()?;
     let mut output = args.files.output(Content::Plaintext, toolbox)?;
     match &signer {
         Some(signer) => {

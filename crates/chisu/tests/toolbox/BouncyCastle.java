@@ -44,7 +44,15 @@ class BouncyCastle {
         var store = KeyStore.getInstance("PKCS12", "BC");
         store.load(null, null);
         store.setKeyEntry("a", key, passphrase, new Certificate[] {certificate});
-        try (var file = Files.newOutputStream(Path.of("store.pfx"))) {
+        save(store, "store.pfx", passphrase);
+        store = KeyStore.getInstance("PKCS12", "BC");
+        store.load(null, null);
+        store.setCertificateEntry("a", certificate);
+        save(store, "certificates.pfx", passphrase);
+    }
+
+    static void save(KeyStore store, String name, char[] passphrase) throws Exception {
+        try (var file = Files.newOutputStream(Path.of(name))) {
             store.store(file, passphrase);
         }
     }

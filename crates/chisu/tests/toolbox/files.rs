@@ -30,6 +30,21 @@ fn out_may_be_in_and_a_failure_leaves_it_as_it_was() {
 }
 
 #[test]
+fn a_decryption_that_proves_nothing_never_replaces_its_input() {
+    let (desk, key) = (Desk::new(), "1".repeat(32));
+    let before = desk.read("sm4-openssl-pbkdf2.bin");
+    desk.write("file", &before);
+    for options in ["ctr --openssl", "cbc --openssl", &format!("ofb --key {key} --iv {key}")] {
+        let decrypt = format!("sm4 decrypt --mode {options} -o ./file");
+        desk.refuses(&format!("{decrypt} file"), 1, "would destroy the input");
+        let redirected =
+            desk.command(&decrypt).stdin(fs::File::open(desk.path("file")).unwrap()).output();
+        assert_eq!(redirected.unwrap().status.code(), Some(1));
+        assert_eq!(desk.read("file"), before);
+    }
+}
+
+#[test]
 fn no_key_file_is_overwritten() {
     let desk = Desk::new();
     desk.write("sm4.key", "0123456789abcdeffedcba9876543210\n".as_bytes());
@@ -116,17 +131,23 @@ fn a_converted_key_is_the_same_key() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_killed_command_leaves_nothing_behind() {
+fn an_interrupted_or_killed_command_leaves_nothing_behind() {
+    use std::os::unix::process::ExitStatusExt;
+
     let desk = Desk::new();
     let count = || fs::read_dir(desk.path(".")).unwrap().count();
     let before = (count(), desk.read("long.txt"));
-    for out in ["new", "long.txt"] {
-        let mut command = desk.command(&format!("seal -r a-pub.pem -o {out}"));
+    for (out, signal) in [("new", 2), ("long.txt", 2), ("new", 9), ("long.txt", 9)] {
+        // A shell's background job, as this may be, ignores Ctrl-C and passes that on.
+        let mut command = desk.program("env", "--default-signal=INT");
+        command.args([env!("CARGO_BIN_EXE_chisu"), "seal", "-r", "a-pub.pem", "-o", out]);
         let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
         // More than a pipe holds, so the command is at work when this returns.
-        child.stdin.as_mut().unwrap().write_all(&noise(4 << 20)).unwrap();
-        child.kill().unwrap();
-        child.wait().unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        stdin.write_all(&noise(4 << 20)).unwrap();
+        succeeds(desk.program("sh", "-c").arg(format!("kill -{signal} {}", child.id())), &[]);
+        let status = child.wait().unwrap();
+        assert!(status.signal() == Some(signal) || status.code() == Some(130), "{status}");
     }
     assert_eq!((count(), desk.read("long.txt")), before);
 }
@@ -148,6 +169,22 @@ fn secrets_are_private_and_links_and_devices_stay_what_they_are() {
     desk.refuses("seal -r /dev/zero text.txt", 1, "over the limit");
     desk.refuses("seal -r a-pub.pem .", 1, "is a folder");
     desk.refuses("seal -r a-pub.pem \x1b[2J", 1, "cannot open \\u{1b}[2J");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_missing_file_stays_a_link() {
+    use std::os::unix::fs::symlink;
+
+    let desk = Desk::new();
+    fs::create_dir(desk.path("folder")).unwrap();
+    for (link, target) in [("first", "folder/second"), ("folder/second", "new"), ("loop", "loop")] {
+        symlink(target, desk.path(link)).unwrap();
+    }
+    desk.run("open -k a-pkcs8.pem letter.sealed -o first");
+    assert_eq!(desk.read("folder/new"), desk.read("text.txt"));
+    desk.refuses("open -k a-pkcs8.pem letter.sealed -o loop", 1, "circle");
+    assert!(["first", "folder/second", "loop"].iter().all(|link| desk.path(link).is_symlink()));
 }
 
 /// Each command takes 1 GiB through 64 MiB of memory.

@@ -8,6 +8,8 @@ mod sealed;
 mod sm2;
 mod sm3;
 mod sm4;
+#[cfg(target_os = "linux")]
+mod terminal;
 
 use std::fs;
 use std::io::Write;

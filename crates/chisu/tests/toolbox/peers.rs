@@ -56,6 +56,10 @@ fn openssl_enc_files_go_both_ways() {
             ("cbc", "--encoding base64", "-pbkdf2 -a"),
             ("ctr", "--digest sm3 --iterations 7", "-md sm3 -iter 7"),
             ("cfb", "--digest SHA512", "-md sha512 -pbkdf2"),
+            ("cbc", "--salt-length 16", "-pbkdf2 -saltlen 16"),
+            ("ctr", "--salt-length 3 --digest sha512-256", "-pbkdf2 -saltlen 3 -md sha512-256"),
+            ("cbc", "--salt-length 0 --encoding base64", "-pbkdf2 -nosalt -a"),
+            ("cbc", "--salt-length 0 --no-pbkdf2", "-nosalt"),
             ("ofb", "--no-pbkdf2", ""),
             ("ecb", "--no-pbkdf2 --digest md5", "-md md5"),
         ] {
@@ -97,6 +101,10 @@ fn every_key_file_that_openssl_writes_is_read() {
             "ec -pubout -conv_form compressed -param_enc explicit -in a-pkcs8.pem",
             "pkey -text -in a-pkcs8.pem",
             "pkcs12 -export -passout # -inkey a-pkcs8.pem -in a-cert.pem",
+            "pkcs12 -export -passout # -keypbe NONE -inkey a-pkcs8.pem -in a-cert.pem",
+            "pkcs12 -export -passout # -nokeys -in leaf.pem -certfile ca.pem",
+            "pkcs12 -export -passout # -nokeys -certpbe NONE -in a-cert.pem",
+            "pkcs12 -export -passout # -nokeys -legacy -in a-cert.pem",
             "req -new -subj /CN=a -key a-pkcs8.pem",
             "x509 -outform der -in a-cert.pem",
             "crl2pkcs7 -nocrl -certfile ca.pem -certfile leaf.pem",
@@ -107,6 +115,73 @@ fn every_key_file_that_openssl_writes_is_read() {
         desk.refuses("key public p256.key", 1, "not an SM2 key");
         desk.write("rsa.key", openssl("genrsa 1024"));
         desk.refuses("key public rsa.key", 1, "rsaEncryption");
+    });
+}
+
+#[test]
+fn keys_open_under_each_cipher_and_only_with_their_passphrase() {
+    with_openssl(|desk, openssl| {
+        desk.write("wrong", "incorrect horse");
+        let write_key = |command: &str| {
+            let providers = "-provider default -provider legacy";
+            desk.write(
+                "key",
+                openssl(&format!("{command} {providers} -passout # -in a-pkcs8.pem")),
+            );
+        };
+        for (command, choices) in [
+            ("pkcs8 -topk8 -v2 ", "sm4-ctr sm4-cfb sm4-ofb sm4-ecb rc2-40 rc2-64 rc2-128 des-ede"),
+            ("pkcs8 -topk8 -v2 aes-128-", "ecb cbc cfb ofb"),
+            ("pkcs8 -topk8 -v2 aes-192-", "ecb cbc cfb ofb"),
+            ("pkcs8 -topk8 -v2 aes-256-", "ecb cbc cfb ofb"),
+            ("pkcs8 -topk8 -v2 des-", "ecb cbc cfb ofb"),
+            ("pkcs8 -topk8 -v2 sm4 -v2prf hmacWith", "MD5 SHA512-224 SHA512-256"),
+            ("pkcs8 -topk8 -v1 PBE-SHA1-", "2DES DES RC2-40 RC2-64 RC2-128"),
+            ("pkcs8 -topk8 -v1 PBE-MD5-", "DES RC2-64"),
+            ("ec -", "sm4-ctr sm4-cfb sm4-ofb aes-256-ctr des des-ede-cbc des-ede3-ofb rc2"),
+        ] {
+            for choice in choices.split(' ') {
+                write_key(&format!("{command}{choice}"));
+                assert_eq!(desk.run("key public key"), desk.read("a-pub.pem"), "{command}{choice}");
+                desk.refuses("key public key --passphrase-file wrong", 1, "wrong passphrase");
+            }
+        }
+        for unread in
+            ["pkcs8 -topk8 -v2 camellia128", "pkcs8 -topk8 -v1 PBE-SHA1-RC4-128", "ec -aria128"]
+        {
+            write_key(unread);
+            desk.refuses("key public key", 1, "convert it with `openssl pkey`");
+        }
+    });
+}
+
+#[test]
+fn a_key_store_may_have_any_passphrase_even_an_empty_one() {
+    with_openssl(|desk, openssl| {
+        for (passphrase, options) in ["", "尺素😀"].into_iter().flat_map(|text| {
+            ["", "-legacy", "-nokeys", "-nokeys -legacy"].map(|options| (text, options))
+        }) {
+            desk.write("phrase", format!("{passphrase}\n"));
+            let export = "pkcs12 -export -inkey a-pkcs8.pem -in a-cert.pem -passout file:phrase";
+            desk.write("store", openssl(&format!("{export} {options}")));
+            assert_eq!(
+                desk.run("key public store --passphrase-file phrase"),
+                desk.read("a-pub.pem")
+            );
+            desk.refuses("key public store", 1, "wrong passphrase");
+        }
+    });
+}
+
+#[test]
+fn a_signature_is_read_as_openssl_prints_it() {
+    with_openssl(|desk, openssl| {
+        for style in ["-hex", "-hex -c", "-hex -r"] {
+            let sign = format!("dgst -sm3 -sign a-pkcs8.pem -sigopt distid:bob {style} text.txt");
+            desk.write("signature", openssl(&sign));
+            desk.run("sm2 verify -k a-pub.pem --id bob -s signature text.txt");
+            desk.refuses("sm2 verify -k a-pub.pem --id bob -s signature long.txt", 1, "not match");
+        }
     });
 }
 
@@ -129,5 +204,7 @@ fn bouncy_castle_reads_ours_and_we_read_its_key_store() {
     }
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/toolbox/BouncyCastle.java");
     succeeds(desk.program("java", "-cp").arg(jar).arg(source), &[]);
-    assert_eq!(desk.run("key public store.pfx"), desk.read("a-pub.pem"));
+    for store in ["store.pfx", "certificates.pfx"] {
+        assert_eq!(desk.run(&format!("key public {store}")), desk.read("a-pub.pem"));
+    }
 }

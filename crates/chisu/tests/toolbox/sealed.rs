@@ -1,5 +1,11 @@
 //! `seal` and `open`.
 
+use std::io::Write;
+use std::process::Stdio;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
 use crate::{Desk, feed, noise};
 
 #[test]
@@ -48,6 +54,44 @@ fn a_damaged_file_releases_only_what_was_verified() {
     assert!(!desk.path("out").exists());
     let partial = feed(&mut desk.command("open -k a-pkcs8.pem"), &sealed);
     assert!(!partial.status.success() && message[..2_900_000].starts_with(&partial.stdout));
+}
+
+#[test]
+fn damage_is_reported_while_the_pipe_stalls() {
+    let desk = Desk::new();
+    let sealed = desk.pipe("seal -r a-pub.pem --sign a-pkcs8.pem", &noise(3_000_000));
+    // The damage lies in a batch that is whole, or in one that is still arriving.
+    for (damaged, sent) in [(1000, 1_070_000), (1000, 70_000), (1_100_000, 1_200_000)] {
+        for options in ["-o out", "--from a-pub.pem"] {
+            let mut start = sealed[..sent].to_vec();
+            start[damaged] ^= 1;
+            let mut command = desk.command(&format!("open -k a-pkcs8.pem {options}"));
+            let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+            let mut stalled = child.stdin.take().unwrap();
+            // The command may have gone before the last of it is written.
+            stalled.write_all(&start).ok();
+            let (sender, ended) = mpsc::channel();
+            thread::spawn(move || sender.send(child.wait_with_output().unwrap()));
+            let output = ended.recv_timeout(Duration::from_secs(60)).unwrap();
+            assert!(String::from_utf8_lossy(&output.stderr).contains("damaged"));
+        }
+    }
+}
+
+#[test]
+fn a_whole_file_opens_wherever_its_pipe_pauses() {
+    // The short last chunk and the trailer together are longer than a whole chunk.
+    let (desk, message) = (Desk::new(), noise((2 << 16) - 1));
+    let sealed = desk.pipe("seal -r a-pub.pem --sign a-pkcs8.pem", &message);
+    let mut child =
+        desk.command("open -k a-pkcs8.pem -o out").stdin(Stdio::piped()).spawn().unwrap();
+    let mut pipe = child.stdin.take().unwrap();
+    for piece in sealed.chunks(70_000) {
+        pipe.write_all(piece).unwrap();
+        thread::sleep(Duration::from_millis(600));
+    }
+    drop(pipe);
+    assert!(child.wait().unwrap().success() && desk.read("out") == message);
 }
 
 #[test]

@@ -1,20 +1,20 @@
 //! Tells apart the ASN.1 structures that hold a key, by their shape.
 
 use der::Tag::{BitString, Integer, ObjectIdentifier, OctetString, Sequence};
-use der::asn1::{AnyRef, OctetStringRef};
+use der::asn1::AnyRef;
 use der::{Decode, Encode, Tagged};
 use pkcs12::pfx::Pfx;
 use x509_cert::Certificate;
 use x509_cert::request::CertReq;
 
-use super::{Key, bare, choose, encrypted, structures};
+use super::{Key, bare, choose, encrypted, store, structures};
 use crate::{Error, asn1};
 
 /// [`Error::NotAKey`] means that `bytes` have none of the shapes.
 pub fn read(bytes: &[u8], passphrase: Option<&str>) -> Result<Key, Error> {
     // PKCS#12 alone is commonly in BER.
-    if let Ok(store) = Pfx::from_ber(bytes) {
-        return from_pkcs12(&store, passphrase);
+    if let Ok(pfx) = Pfx::from_ber(bytes) {
+        return store::read(&pfx, passphrase);
     }
     let value = asn1::first(bytes).map_err(|_| Error::NotAKey)?;
     let fields = asn1::fields(value).map_err(|_| Error::NotAKey)?;
@@ -42,7 +42,7 @@ pub fn is_encrypted(bytes: &[u8]) -> bool {
 }
 
 /// A certificate, or the request for one.
-fn from_certificate(value: AnyRef) -> Result<Key, Error> {
+pub fn from_certificate(value: AnyRef) -> Result<Key, Error> {
     if let Ok(request) = value.decode_as::<CertReq>() {
         return structures::from_spki(&request.info.public_key.to_der()?).map(Key::Public);
     }
@@ -58,35 +58,6 @@ fn from_bundle(content: AnyRef) -> Result<Key, Error> {
         asn1::fields(*signed_data.get(3).filter(|field| field.tag().is_context_specific())?).ok()
     };
     choose(certificates().ok_or(Error::NotAKey)?.into_iter().map(from_certificate))
-}
-
-/// The private key in a `.pfx` file. Its MAC is not checked: the key must match its own point.
-fn from_pkcs12(store: &Pfx, passphrase: Option<&str>) -> Result<Key, Error> {
-    let mut keys = Vec::new();
-    let safes = pkcs12::AuthenticatedSafe::from_ber(&octets(&store.auth_safe.content))?;
-    // Keys are encrypted one by one, inside a plain safe. The encrypted safes hold certificates.
-    for safe in safes.iter().filter(|safe| safe.content.tag() == OctetString) {
-        let bags = pkcs12::safe_bag::SafeContents::from_ber(&octets(&safe.content))?;
-        keys.extend(bags.into_iter().filter(|bag| bag.bag_id == pkcs12::PKCS_12_PKCS8_KEY_BAG_OID));
-    }
-    match &keys[..] {
-        [] => Err(Error::Unsupported("a PKCS#12 file with no encrypted key bag".into())),
-        [bag] => {
-            encrypted::open_pkcs8(asn1::first(asn1::first(&bag.bag_value)?.value())?, passphrase)
-        }
-        _ => Err(Error::SeveralKeys),
-    }
-}
-
-/// The SEQUENCE inside an OCTET STRING, which BER may have cut into pieces. `Any` does not record
-/// that it was, but pieces start with their own tag.
-fn octets(string: &der::Any) -> Vec<u8> {
-    let (mut rest, mut joined) = (string.value(), Vec::new());
-    while let Ok((piece, after)) = <&OctetStringRef>::from_der_partial(rest) {
-        joined.extend(piece.as_bytes());
-        rest = after;
-    }
-    if joined.is_empty() { rest.to_vec() } else { joined }
 }
 
 /// CFCA's `.sm2` file: an encrypted integer, and its certificate.

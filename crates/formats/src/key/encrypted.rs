@@ -1,17 +1,17 @@
 //! Private keys under a passphrase. The `pkcs5` crate knows neither SM3 nor SM4.
 
-use cbc::cipher::block_padding::Pkcs7;
-use cbc::cipher::{BlockCipherDecrypt, BlockModeDecrypt, KeyInit, KeyIvInit};
 use chisu_crypto::{sm3, sm4};
 use der::Sequence;
 use der::asn1::{AnyRef, ObjectIdentifier, OctetStringRef};
-use pkcs12::kdf::{Pkcs12KeyType, derive_key_utf8};
+use pkcs12::kdf::Pkcs12KeyType;
 use spki::AlgorithmIdentifierRef;
 
+use super::ciphers::Cipher;
 use super::{Key, containers};
-use crate::kdf::{Digest, checked_iterations};
+use crate::envelope::Mode;
+use crate::kdf::{self, Digest};
 use crate::text::Encoding;
-use crate::{Bytes, Error, envelope, oids};
+use crate::{Bytes, Error, oids};
 
 #[derive(Sequence)]
 struct EncryptedPrivateKeyInfo<'a> {
@@ -25,7 +25,7 @@ struct Pbes2<'a> {
     cipher: AlgorithmIdentifierRef<'a>,
 }
 
-/// PBKDF2's parameters. PKCS#12's are the first two.
+/// PBKDF2's parameters. Those of PBES1 and PKCS#12 are the first two.
 #[derive(Sequence)]
 struct Pbkdf2<'a> {
     salt: &'a OctetStringRef,
@@ -43,61 +43,89 @@ struct Scrypt<'a> {
     key_len: Option<u16>,
 }
 
-/// A cipher in CBC.
-struct Cipher {
-    oid: ObjectIdentifier,
-    pem_name: &'static str,
-    key_len: usize,
-    decrypt: Decrypt,
+#[derive(Sequence)]
+struct Rc2<'a> {
+    /// Stands for the key's length (RFC 8018, B.2.3).
+    version: u16,
+    iv: &'a OctetStringRef,
 }
-
-type Decrypt = fn(key: &[u8], iv: &[u8], data: &[u8]) -> Option<Bytes>;
 
 pub fn open_pkcs8(value: AnyRef, passphrase: Option<&str>) -> Result<Key, Error> {
     let EncryptedPrivateKeyInfo { scheme, data } = value.decode_as().map_err(|_| Error::NotAKey)?;
+    read_decrypted(&decrypt(scheme, data.as_bytes(), passphrase)?)
+}
+
+/// Undoes a scheme of PKCS#5 or PKCS#12. A wrong passphrase may give garbage.
+pub fn decrypt(
+    scheme: AlgorithmIdentifierRef,
+    data: &[u8],
+    passphrase: Option<&str>,
+) -> Result<Bytes, Error> {
     let passphrase = passphrase.ok_or(Error::NeedsPassphrase)?;
-    read_decrypted(match scheme.oid {
-        oids::PBES2 | oids::SM_PBES => {
-            let Pbes2 { kdf, cipher } = parameters(scheme)?.decode_as()?;
-            match CIPHERS.iter().find(|known| known.oid == cipher.oid) {
-                Some(known) => {
-                    let key = derive(kdf, passphrase, known.key_len)?;
-                    (known.decrypt)(&key, parameters(cipher)?.value(), data.as_bytes())
-                }
-                None => {
-                    let mode = envelope::mode(cipher)?;
-                    let key = derive(kdf, passphrase, sm4::KEY_LEN)?;
-                    sm4::decrypt(&key.as_chunks().0[0], mode, data.as_bytes()).ok().map(Bytes::new)
-                }
-            }
-        }
-        pkcs12::PKCS_12_PBE_WITH_SHAAND3_KEY_TRIPLE_DES_CBC => {
-            let Pbkdf2 { salt, iterations, .. } = parameters(scheme)?.decode_as()?;
-            let rounds = checked_iterations(iterations)?.get().cast_signed();
-            let derive = |purpose, len| {
-                derive_key_utf8::<sha1::Sha1>(passphrase, salt.as_bytes(), purpose, rounds, len)
-                    .map(Bytes::new)
-                    .map_err(|_| Error::WrongPassphrase)
+    let pbes1 = |digest: Digest, cipher| {
+        let Pbkdf2 { salt, iterations, .. } = parameters(scheme)?.decode_as()?;
+        let both = digest.bytes_to_key(passphrase.as_bytes(), salt.as_bytes(), iterations, 16)?;
+        Cipher::named(cipher)?.decrypt(&both[..8], &both[8..], data)
+    };
+    let pkcs12 = |cipher| {
+        let Pbkdf2 { salt, iterations, .. } = parameters(scheme)?.decode_as()?;
+        let derive =
+            |purpose, len| kdf::pkcs12(purpose, passphrase, salt.as_bytes(), iterations, len);
+        let cipher = Cipher::named(cipher)?;
+        let key = derive(Pkcs12KeyType::EncryptionKey, cipher.key_len)?;
+        cipher.decrypt(&key, &derive(Pkcs12KeyType::Iv, 8)?, data)
+    };
+    match scheme.oid {
+        oids::PBES2 | oids::SM_PBES => pbes2(parameters(scheme)?.decode_as()?, data, passphrase),
+        oids::PBE_MD5_DES => pbes1(Digest::Md5, "DES-CBC"),
+        oids::PBE_MD5_RC2 => pbes1(Digest::Md5, "RC2-64-CBC"),
+        oids::PBE_SHA1_DES => pbes1(Digest::Sha1, "DES-CBC"),
+        oids::PBE_SHA1_RC2 => pbes1(Digest::Sha1, "RC2-64-CBC"),
+        pkcs12::PKCS_12_PBE_WITH_SHAAND3_KEY_TRIPLE_DES_CBC => pkcs12("DES-EDE3-CBC"),
+        pkcs12::PKCS_12_PBE_WITH_SHAAND2_KEY_TRIPLE_DES_CBC => pkcs12("DES-EDE-CBC"),
+        pkcs12::PKCS_12_PBE_WITH_SHAAND128_BIT_RC2_CBC => pkcs12("RC2-CBC"),
+        pkcs12::PKCS_12_PBEWITH_SHAAND40_BIT_RC2_CBC => pkcs12("RC2-40-CBC"),
+        other => Err(unsupported(other)),
+    }
+}
+
+fn pbes2(Pbes2 { kdf, cipher }: Pbes2, data: &[u8], passphrase: &str) -> Result<Bytes, Error> {
+    let (name, iv) = match oids::CIPHERS.iter().find(|(oid, _)| *oid == cipher.oid) {
+        Some(&(_, name)) => (name, cipher.parameters.map(AnyRef::value).unwrap_or_default()),
+        None if cipher.oid == oids::RC2_CBC => {
+            let Rc2 { version, iv } = parameters(cipher)?.decode_as()?;
+            let name = match version {
+                160 => "RC2-40-CBC",
+                120 => "RC2-64-CBC",
+                58 => "RC2-CBC",
+                _ => return Err(Error::KeyEncryption("RC2 with a rare length of key".into())),
             };
-            let (key, iv) =
-                (derive(Pkcs12KeyType::EncryptionKey, 24)?, derive(Pkcs12KeyType::Iv, 8)?);
-            decrypt_cbc::<des::TdesEde3>(&key, &iv, data.as_bytes())
+            (name, iv.as_bytes())
         }
-        other => return Err(unsupported("the key encryption", other)),
-    })
+        // The modes of SM4 that envelopes have too.
+        None => {
+            let mode = Mode::read(cipher).map_err(|_| unsupported(cipher.oid))?;
+            let key = derive(kdf, passphrase, sm4::KEY_LEN)?;
+            let key = &key.as_chunks().0[0];
+            let plain = match mode {
+                Mode::Classic(mode) => sm4::decrypt(key, mode, data),
+                Mode::Gcm { nonce } => sm4::Gcm::new(key).open(&nonce, &[], data),
+            };
+            return plain.map(Bytes::new).map_err(|_| Error::WrongPassphrase);
+        }
+    };
+    let cipher = Cipher::named(name)?;
+    cipher.decrypt(&derive(kdf, passphrase, cipher.key_len)?, iv, data)
 }
 
 /// A PEM block with a `DEK-Info` header. The salt is the start of the IV.
 pub fn open_pem(name: &str, iv: &str, data: &[u8], passphrase: Option<&str>) -> Result<Key, Error> {
     let passphrase = passphrase.ok_or(Error::NeedsPassphrase)?;
-    // GmSSL 2 has SM4 under its older name.
-    let name = name.to_ascii_uppercase().replace("SMS4", "SM4");
-    let cipher = CIPHERS.iter().find(|cipher| cipher.pem_name == name);
-    let cipher = cipher.ok_or_else(|| Error::Unsupported(format!("the cipher {name:.32?}")))?;
+    let cipher = Cipher::named(&name.to_ascii_uppercase())?;
     let iv =
         Encoding::Hex.decode(iv).filter(|iv| iv.len() >= 8).ok_or(Error::Damaged("PEM text"))?;
-    let key = Digest::Md5.bytes_to_key(passphrase.as_bytes(), &iv[..8], cipher.key_len);
-    read_decrypted((cipher.decrypt)(&key, &iv, data))
+    let key = Digest::Md5.bytes_to_key(passphrase.as_bytes(), &iv[..8], 1, cipher.key_len)?;
+    read_decrypted(&cipher.decrypt(&key, &iv, data)?)
 }
 
 /// CFCA takes the IV and the key from SM2's key derivation function, with no salt.
@@ -105,12 +133,12 @@ pub fn open_cfca(data: &[u8], passphrase: Option<&str>) -> Result<Bytes, Error> 
     let mut both = Bytes::new(vec![0; 32]);
     let passphrase = passphrase.ok_or(Error::NeedsPassphrase)?;
     sm3::kdf(passphrase.as_bytes(), &mut both).map_err(std::io::Error::other)?;
-    decrypt_cbc::<sm4::Sm4>(&both[16..], &both[..16], data).ok_or(Error::WrongPassphrase)
+    Cipher::named("SM4-CBC")?.decrypt(&both[16..], &both[..16], data)
 }
 
-/// One wrong passphrase in 256 gives good padding, but none gives a key.
-fn read_decrypted(plain: Option<Bytes>) -> Result<Key, Error> {
-    containers::read(&plain.ok_or(Error::WrongPassphrase)?, None).map_err(|error| match error {
+/// A wrong passphrase may give good padding, but never a key.
+fn read_decrypted(plain: &[u8]) -> Result<Key, Error> {
+    containers::read(plain, None).map_err(|error| match error {
         Error::OtherAlgorithm(_) | Error::KeyMismatch => error,
         _ => Error::WrongPassphrase,
     })
@@ -127,8 +155,11 @@ fn derive(kdf: AlgorithmIdentifierRef, passphrase: &str, len: usize) -> Result<B
                 Some(oids::HMAC_SHA256) => Digest::Sha256,
                 Some(oids::HMAC_SHA384) => Digest::Sha384,
                 Some(oids::HMAC_SHA512) => Digest::Sha512,
+                Some(oids::HMAC_SHA512_224) => Digest::Sha512_224,
+                Some(oids::HMAC_SHA512_256) => Digest::Sha512_256,
+                Some(oids::HMAC_MD5) => Digest::Md5,
                 Some(oid) if oids::is_in(oid, oids::SM3) => Digest::Sm3,
-                Some(other) => return Err(unsupported("the MAC", other)),
+                Some(other) => return Err(unsupported(other)),
             };
             digest.pbkdf2(passphrase.as_bytes(), salt.as_bytes(), iterations, len)
         }
@@ -147,44 +178,16 @@ fn derive(kdf: AlgorithmIdentifierRef, passphrase: &str, len: usize) -> Result<B
             let derived = scrypt::scrypt(passphrase.as_bytes(), salt.as_bytes(), &params, &mut key);
             derived.map(|()| key).map_err(|_| Error::Damaged("key"))
         }
-        other => Err(unsupported("the key derivation", other)),
+        other => Err(unsupported(other)),
     }
-}
-
-fn decrypt_cbc<C: BlockCipherDecrypt + KeyInit>(
-    key: &[u8],
-    iv: &[u8],
-    data: &[u8],
-) -> Option<Bytes> {
-    let mut plain = Bytes::new(data.to_vec());
-    let cipher = cbc::Decryptor::<C>::new_from_slices(key, iv).ok()?;
-    let len = cipher.decrypt_padded::<Pkcs7>(&mut plain).ok()?.len();
-    plain.truncate(len);
-    Some(plain)
 }
 
 fn parameters(algorithm: AlgorithmIdentifierRef<'_>) -> Result<AnyRef<'_>, Error> {
     algorithm.parameters.ok_or(Error::Damaged("key"))
 }
 
-fn unsupported(what: &str, oid: ObjectIdentifier) -> Error {
-    Error::Unsupported(format!("{what} {}", oids::name(oid)))
-}
-
-const CIPHERS: [Cipher; 5] = [
-    cipher::<sm4::Sm4>(oids::SM4_CBC, "SM4-CBC", 16),
-    cipher::<aes::Aes128>(oids::AES_128_CBC, "AES-128-CBC", 16),
-    cipher::<aes::Aes192>(oids::AES_192_CBC, "AES-192-CBC", 24),
-    cipher::<aes::Aes256>(oids::AES_256_CBC, "AES-256-CBC", 32),
-    cipher::<des::TdesEde3>(oids::DES_EDE3_CBC, "DES-EDE3-CBC", 24),
-];
-
-const fn cipher<C: BlockCipherDecrypt + KeyInit>(
-    oid: ObjectIdentifier,
-    pem_name: &'static str,
-    key_len: usize,
-) -> Cipher {
-    Cipher { oid, pem_name, key_len, decrypt: decrypt_cbc::<C> }
+fn unsupported(oid: ObjectIdentifier) -> Error {
+    Error::KeyEncryption(oids::name(oid))
 }
 
 /// In blocks of 128 bytes.

@@ -37,7 +37,7 @@ fn from_der(key: &SecretKey, bytes: &[u8]) -> Option<Result<SecretKey, Error>> {
     let tags: Vec<_> = fields.iter().map(Tagged::tag).collect();
     match tags[..] {
         [Sequence, Sequence, BitString, BitString] => {
-            let mode = envelope::mode(fields[0].decode_as().ok()?);
+            let mode = envelope::classic_mode(fields[0].decode_as().ok()?);
             // The first byte of a BIT STRING counts its unused bits.
             let [public, encrypted] = [2, 3].map(|at| fields[at].value().get(1..));
             let (public, encrypted) = (bare::point(public?).ok()?, encrypted?);

@@ -1,9 +1,11 @@
 //! SM2 keys, from any file that holds one.
 
 mod bare;
+mod ciphers;
 mod containers;
 mod encrypted;
 mod enveloped;
+mod store;
 mod structures;
 
 use chisu_crypto::sm2::{PublicKey, SecretKey};

@@ -38,6 +38,11 @@ pub fn readings(file: &[u8]) -> Vec<Bytes> {
     readings
 }
 
+/// The lengths of line end that an editor or `echo` may have added to binary `bytes`, from zero.
+pub(crate) fn added_line_ends(bytes: &[u8]) -> impl Iterator<Item = usize> {
+    ["", "\n", "\r\n"].into_iter().filter(|end| bytes.ends_with(end.as_bytes())).map(str::len)
+}
+
 /// What `text` stands for as hex, or else as base64.
 pub(crate) fn bare_readings(text: &str) -> Vec<Bytes> {
     let hex = Encoding::Hex.digits(text);

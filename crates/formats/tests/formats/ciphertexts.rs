@@ -37,7 +37,9 @@ fn every_layout_decrypts_and_a_changed_byte_does_not() {
         ];
         let compressed = header.c1.to_compressed();
         for c1 in [&raw[..65], &raw[1..65], &compressed, &[signed(x), signed(y)].concat()] {
-            files.extend([[c1, c3, c2].concat(), [c1, c2, c3].concat()]);
+            for end in [&b""[..], b"\n", b"\r\n"] {
+                files.extend([[c1, c3, c2, end].concat(), [c1, c2, c3, end].concat()]);
+            }
         }
         for file in files {
             assert_eq!(decrypt(&file).as_deref(), Some(&message), "{file:02x?}");
@@ -62,6 +64,8 @@ fn a_signature_is_found_however_its_integers_are_written() {
         }
         for file in [
             raw.to_vec(),
+            [&raw[..], b"\n"].concat(),
+            [&made.to_der()[..], b"\r\n"].concat(),
             [made.to_der(), vec![0; 72 - made.to_der().len()]].concat(),
             tlv(0x30, &[&tlv(2, &[r]), &tlv(2, &[&[0], s])]),
             [signed(r), signed(s)].concat(),
@@ -118,7 +122,8 @@ fn an_envelope_is_read_in_ber_and_within_its_limits() {
             content,
         ]
         .concat();
-        let (cipher, mut content) = envelope::open(&key, &file[..])?.unwrap();
+        let envelope::Opened { cipher, mut content, .. } =
+            envelope::open(&key, &file[..])?.unwrap();
         assert_eq!(*cipher.key, [7; 16]);
         let mut bytes = Vec::new();
         content.read_to_end(&mut bytes)?;

@@ -119,6 +119,7 @@ fn a_ruinous_cost_is_refused_before_it_is_paid() {
         pbes2("1.2.840.113549.1.5.12", &[&salt, &huge]),
         pbes2("1.3.6.1.4.1.11591.4.11", &[&salt, &huge, &[2, 1, 8], &[2, 1, 1]]),
         pbes2("1.3.6.1.4.1.11591.4.11", &[&salt, &[2, 1, 2], &[2, 1, 1], &huge]),
+        sequence(&[&oid("1.2.840.113549.1.5.3"), &sequence(&[&salt, &huge])]),
         sequence(&[&oid("1.2.840.113549.1.12.1.3"), &sequence(&[&salt, &huge])]),
     ] {
         assert!(matches!(read(sequence(&[&scheme, &tlv(4, &[&[0; 32]])])), Err(Error::Limit(_))));

@@ -8,10 +8,13 @@ use anyhow::{Context, ensure};
 use chisu_formats::Bytes;
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 
-use super::{Named, unbuffered};
+use super::watched::Watched;
+use super::{Named, named, unbuffered};
 
 pub struct Input {
     source: Named<File>,
+    /// Reads in place of `source`.
+    watched: Option<Watched>,
     len: Option<u64>,
     position: u64,
     progress: Option<ProgressBar>,
@@ -20,7 +23,7 @@ pub struct Input {
 impl Input {
     /// No path, or `-`, is standard input.
     pub fn open(path: Option<&Path>) -> anyhow::Result<Self> {
-        let (name, file) = match path.filter(|path| *path != Path::new("-")) {
+        let (name, file) = match named(path) {
             Some(path) => (path.display().to_string(), File::open(path)),
             None => ("standard input".into(), unbuffered(crate::stdin::claim()?)),
         };
@@ -29,7 +32,7 @@ impl Input {
         ensure!(!metadata.is_dir(), "{name} is a folder; name a file, or pack it with tar");
         let is_whole_file = metadata.is_file() && file.stream_position()? == 0;
         let len = Some(metadata.len()).filter(|&len| is_whole_file && len > SMALL_LEN);
-        Ok(Self { source: Named { name, file }, len, position: 0, progress: None })
+        Ok(Self { source: Named { name, file }, watched: None, len, position: 0, progress: None })
     }
 
     /// The bar appears only on a terminal, and only once the input has proved long.
@@ -42,6 +45,15 @@ impl Input {
         };
         let style = ProgressStyle::with_template(template).ok();
         Self { progress: style.map(|style| bar.with_style(style)), ..self }
+    }
+
+    /// Lets a pipeline give up on a pipe that has stalled. Never for plaintext.
+    pub fn watched(self) -> io::Result<Self> {
+        let file = &self.source.file;
+        if file.metadata()?.is_file() {
+            return Ok(self);
+        }
+        Ok(Self { watched: Some(Watched::new(file.try_clone()?)?), ..self })
     }
 
     pub fn name(&self) -> &str {
@@ -78,7 +90,10 @@ pub fn read_start(mut input: impl Read, len: usize) -> io::Result<Bytes> {
 
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = self.source.read(buffer)?;
+        let len = match &mut self.watched {
+            Some(pipe) => pipe.read(buffer).map_err(|error| self.source.explain("read", &error)),
+            None => self.source.read(buffer),
+        }?;
         self.position += len as u64;
         if let Some(bar) = self.progress.as_ref().filter(|_| self.position > QUIET_LEN) {
             bar.set_position(self.position);

@@ -2,10 +2,12 @@
 
 mod input;
 mod output;
+mod screen;
 mod staged;
+mod watched;
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use chisu_formats::text::{self, Encoder};
@@ -45,25 +47,29 @@ impl Files {
     }
 
     pub fn output(&self, content: Content, toolbox: &Toolbox) -> anyhow::Result<Output> {
+        // `chisu seal f >> f` would read its own output until the disk is full.
         ensure!(
-            !self.appends_to_input(),
-            "standard output is the input file; use -o, which may name it"
+            named(self.output.as_deref()).is_some() || !self.output_is_input(),
+            "standard output is the input file; use -o"
         );
         Output::create(self.output.as_deref(), content, &toolbox.key_files.borrow())
     }
 
-    /// `chisu seal f >> f` would read its own output until the disk is full.
-    fn appends_to_input(&self) -> bool {
-        let is_named = |path: &&PathBuf| path.as_os_str() != "-";
-        let file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|about| about.is_file());
-        let Some(output) = Handle::stdout().ok().filter(file) else { return false };
-        let input = match self.input.as_ref().filter(is_named) {
-            Some(path) if !path.is_file() => return false,
-            Some(path) => Handle::from_path(path),
-            None => Handle::stdin(),
+    /// Whether both are one file, by any name or redirection.
+    pub fn output_is_input(&self) -> bool {
+        let file = |path: Option<&Path>, stream: fn() -> io::Result<Handle>| match named(path) {
+            // Opening a named pipe would wait for its other end.
+            Some(path) => path.is_file().then(|| Handle::from_path(path).ok())?,
+            None => stream().ok().filter(|it| it.as_file().metadata().is_ok_and(|it| it.is_file())),
         };
-        self.output.as_ref().filter(is_named).is_none() && input.is_ok_and(|input| input == output)
+        file(self.output.as_deref(), Handle::stdout)
+            .is_some_and(|output| Some(output) == file(self.input.as_deref(), Handle::stdin))
     }
+}
+
+/// No path, or `-`, is a standard stream.
+fn named(path: Option<&Path>) -> Option<&Path> {
+    path.filter(|path| *path != Path::new("-"))
 }
 
 impl Encoding {
@@ -124,10 +130,23 @@ pub fn release_verified(
     if output.staged().is_some() {
         return decrypt(&mut ciphertext, output);
     }
-    let mut ciphertext = spool(ciphertext)?;
-    decrypt(&mut ciphertext, &mut io::sink())?;
-    ciphertext.rewind()?;
-    decrypt(&mut ciphertext, output)
+    let mut first_pass = Tee { input: ciphertext, copy: new_spool() };
+    decrypt(&mut first_pass, &mut io::sink())?;
+    first_pass.copy.rewind()?;
+    decrypt(&mut first_pass.copy, output)
+}
+
+/// Keeps a copy of all that is read.
+struct Tee<R> {
+    input: R,
+    copy: Named<SpooledTempFile>,
+}
+
+impl<R: Read> Read for Tee<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.input.read(buffer)?;
+        self.copy.write_all(&buffer[..len]).map(|()| len)
+    }
 }
 
 /// A copy that can be read twice, and that nobody can change in between. Never for plaintext.

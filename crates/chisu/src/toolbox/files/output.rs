@@ -4,20 +4,21 @@ use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use chisu_formats::Error;
 use chisu_formats::key::{Key, MAX_FILE_LEN};
 use chisu_formats::text::{self, Encoding};
 
+use super::screen::Screen;
 use super::staged::Staged;
-use super::{Input, Named, unbuffered};
-use crate::terminal::Safe;
+use super::{Input, Named, named, unbuffered};
 
 /// Dropping it before [`finish`](Self::finish) leaves no file behind.
 pub struct Output {
     target: Named<File>,
     staged: Option<Staged>,
-    is_terminal: bool,
+    /// Present if the target is a terminal.
+    screen: Option<Screen>,
 }
 
 /// What is written, which decides who may read it and what it may replace.
@@ -44,7 +45,7 @@ impl Output {
         content: Content,
         key_files: &[PathBuf],
     ) -> anyhow::Result<Self> {
-        let path = path.filter(|path| *path != Path::new("-"));
+        let path = named(path);
         let name = path.map_or("standard output".into(), |path| path.display().to_string());
         let (file, staged) = match path {
             None => (unbuffered(io::stdout())?, None),
@@ -52,12 +53,21 @@ impl Output {
                 open(path, content, key_files).with_context(|| format!("cannot write {name}"))?
             }
         };
-        let is_terminal = file.is_terminal();
+        let screen = file.is_terminal().then(Screen::default);
+        let output = Self { target: Named { name, file }, staged, screen };
+        if matches!(content, Content::Binary | Content::Raw(false)) {
+            output.expect_binary()?;
+        }
+        Ok(output)
+    }
+
+    /// Refuses a terminal.
+    pub fn expect_binary(&self) -> anyhow::Result<()> {
         ensure!(
-            !(is_terminal && matches!(content, Content::Binary | Content::Raw(false))),
+            self.screen.is_none(),
             "the result is binary, which a terminal cannot show; add -o FILE"
         );
-        Ok(Self { target: Named { name, file }, staged, is_terminal })
+        Ok(())
     }
 
     /// The file, if nobody sees it before [`finish`](Self::finish).
@@ -65,7 +75,10 @@ impl Output {
         self.staged.is_some().then_some(&mut self.target)
     }
 
-    pub fn finish(self) -> anyhow::Result<()> {
+    pub fn finish(mut self) -> anyhow::Result<()> {
+        if let Some(screen) = self.screen {
+            self.target.write_all(screen.finish().as_bytes())?;
+        }
         let Named { name, file } = self.target;
         let Some(staged) = self.staged else { return Ok(()) };
         staged.publish(&file).with_context(|| format!("cannot write {name}"))
@@ -74,13 +87,8 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if !self.is_terminal {
-            return self.target.write(bytes);
-        }
-        // Whoever wrote a plaintext or named a file must not get to drive the terminal.
-        let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
-        let lines: Vec<_> = text.split('\n').map(|line| Safe(line).to_string()).collect();
-        self.target.write_all(lines.join("\n").as_bytes()).map(|()| bytes.len())
+        let Some(screen) = &mut self.screen else { return self.target.write(bytes) };
+        self.target.write_all(screen.show(bytes).as_bytes()).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -102,9 +110,8 @@ fn open(
     }
     let is_key = matches!(content, Content::PublicKey | Content::PrivateKey);
     let is_private = matches!(content, Content::Plaintext | Content::PrivateKey);
-    let mut path = path.to_owned();
+    let mut path = follow_links(path)?;
     if let Some(existing) = &existing {
-        // Replace what a link points to, and not the link.
         path = path.canonicalize()?;
         ensure!(!is_key, "it exists, and a key never replaces a file; choose another name");
         ensure!(
@@ -115,6 +122,20 @@ fn open(
     }
     let (file, staged) = Staged::create(path, is_private, is_key, existing.as_ref())?;
     Ok((file, Some(staged)))
+}
+
+/// What a link points to is written, and not the link, even if that does not exist yet.
+fn follow_links(path: &Path) -> anyhow::Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        if !path.is_symlink() {
+            return Ok(path);
+        }
+        let target = path.read_link()?;
+        path.pop();
+        path.push(target);
+    }
+    bail!("its links go round in a circle; choose another name")
 }
 
 /// A key that cannot be used counts too. Any 16, 32 or 33 bytes pass for a bare key, so those count
@@ -139,7 +160,7 @@ fn holds_key(path: &Path, content: Content) -> bool {
             Error::NeedsPassphrase
             | Error::Enveloped
             | Error::OtherAlgorithm(_)
-            | Error::Unsupported(_)
+            | Error::Limit(_)
             | Error::KeyMismatch
             | Error::SeveralKeys,
         ) => true,
@@ -152,3 +173,6 @@ fn is_key_store(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
     ["pfx", "p12", "jks", "p8"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
+
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;

@@ -147,4 +147,29 @@ mod tests {
         assert_eq!(fs::read(&path).unwrap(), b"new");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
+
+    /// The handler ends its process, so the test runs itself again as a child.
+    #[cfg(unix)]
+    #[test]
+    fn ctrl_c_removes_an_interim_name() {
+        use std::process::{self, Command};
+        use std::{env, thread, time};
+
+        const FOLDER: &str = "CHISU_TEST_INTERIM_FOLDER";
+        if let Some(folder) = env::var_os(FOLDER) {
+            let _staged = named(folder.as_ref(), File::options().write(true).clone()).unwrap();
+            assert_eq!(fs::read_dir(folder).unwrap().count(), 1);
+            Command::new("sh")
+                .args(["-c", &format!("kill -INT {}", process::id())])
+                .status()
+                .unwrap();
+            return thread::sleep(time::Duration::from_secs(60));
+        }
+        let (folder, mut child) =
+            (tempfile::tempdir().unwrap(), Command::new(env::current_exe().unwrap()));
+        let output =
+            child.arg("ctrl_c_removes_an_interim_name").env(FOLDER, folder.path()).output();
+        assert_eq!(output.unwrap().status.code(), Some(INTERRUPTED));
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+    }
 }

@@ -9,6 +9,7 @@ use chisu_formats::ciphertext::{self, Reading};
 use chisu_formats::text::{self, Decoder};
 use chisu_formats::{Bytes, Error, envelope};
 
+use crate::terminal;
 use crate::toolbox::Toolbox;
 use crate::toolbox::files::{Content, Files, Input, Output, read_start, spool};
 use crate::toolbox::key_file::KeyFile;
@@ -72,15 +73,8 @@ impl Job<'_> {
 
     fn try_binary(&mut self, mut file: impl Read + Seek + Send) -> anyhow::Result<bool> {
         file.rewind()?;
-        if let Some((envelope::Cipher { key, mode }, content)) =
-            envelope::open(self.key, &mut file)?
-        {
-            Cipher::Classic(key, mode).decrypt(
-                content,
-                &mut self.output,
-                self.toolbox.pipeline(),
-            )?;
-            return Ok(true);
+        if let Some(opened) = envelope::open(self.key, &mut file)? {
+            return self.decrypt_envelope(opened).map(|()| true);
         }
         for reading in ciphertext::readings(&mut file)? {
             let opened = match reading.c2.end - reading.c2.start {
@@ -93,6 +87,24 @@ impl Job<'_> {
             self.failure = Error::WrongKey;
         }
         Ok(false)
+    }
+
+    fn decrypt_envelope(
+        &mut self,
+        opened: envelope::Opened<impl Read + Send>,
+    ) -> anyhow::Result<()> {
+        let envelope::Opened { cipher, content, is_signed } = opened;
+        let decrypted =
+            Cipher::from(cipher).decrypt(content, &mut self.output, self.toolbox.pipeline());
+        // C3 has proved the key, so advice about keys and options would mislead.
+        decrypted.map_err(|error| match error.is::<io::Error>() {
+            true => error,
+            false => Error::Damaged("envelope").into(),
+        })?;
+        if is_signed {
+            terminal::say("the envelope is signed, but its signature was not checked");
+        }
+        Ok(())
     }
 
     fn try_in_memory(

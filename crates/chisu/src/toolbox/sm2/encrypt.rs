@@ -104,7 +104,7 @@ fn envelop(
     let envelope = Envelope::new(key.public(), key.certificate(), &mut Random::system())?;
     let padded_len = input.known_len().map(|len| (len + 1).next_multiple_of(BLOCK_LEN as u64));
     let start = padded_len.map(|len| envelope.start(len)).transpose()?;
-    let cipher = Cipher::Classic(envelope.cipher.key.clone(), envelope.cipher.mode);
+    let cipher = Cipher::from(envelope.cipher.clone());
     encoding.write_framed(output, start.map(|start| start.len()), |content| {
         let len = cipher.run(Direction::Encrypt, &mut input, content, toolbox.pipeline())?;
         Ok((envelope.start(len)?, Vec::new()))

@@ -1,5 +1,6 @@
 //! `chisu sm2 sign` and `chisu sm2 verify`.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -9,9 +10,9 @@ use chisu_crypto::sm2::DEFAULT_ID;
 use chisu_crypto::sm3::Sm3;
 use chisu_formats::signature;
 
-use crate::toolbox::Toolbox;
 use crate::toolbox::files::{Content, Encoding, Files, Input, Output};
 use crate::toolbox::key_file::KeyFile;
+use crate::toolbox::{Toolbox, hex_option};
 
 #[derive(clap::Args)]
 pub struct Sign {
@@ -49,7 +50,10 @@ pub struct Verify {
 struct Signer {
     /// The signer id, which both sides must agree on [default: 1234567812345678]
     #[arg(long)]
-    id: Option<String>,
+    id: Option<OsString>,
+    /// The signer id in hex, for one that is binary or in another encoding, such as GBK
+    #[arg(long, value_name = "HEX", conflicts_with = "id")]
+    id_hex: Option<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -64,7 +68,7 @@ pub fn sign(args: &Sign, toolbox: &Toolbox) -> anyhow::Result<()> {
     let file = KeyFile::read(&args.key, toolbox)?;
     let (key, input) = (file.private()?, args.files.input()?);
     let mut output = args.files.output(args.encoding.content(), toolbox)?;
-    let mut hasher = key.public_key().hasher(args.signer.id())?;
+    let mut hasher = key.public_key().hasher(&args.signer.id())?;
     hash(input, &mut hasher, &mut [], toolbox)?;
     let signature = key.sign_digest(&hasher.finalize(), &mut Random::system());
     let bytes = match args.layout {
@@ -80,7 +84,7 @@ pub fn verify(args: &Verify, toolbox: &Toolbox) -> anyhow::Result<()> {
     let file = Input::open(Some(&args.signature))?.read_all(MAX_SIGNATURE_FILE_LEN)?;
     let readings = signature::readings(&file)
         .with_context(|| format!("cannot use {}", args.signature.display()))?;
-    let id = args.signer.id();
+    let id = &args.signer.id()[..];
     let mut hasher = key.hasher(id)?;
     // A pipe cannot be read again, so the usual mistakes are hashed on the way.
     let mistakes: Vec<_> = MISTAKEN_IDS.iter().filter(|(other, _)| *other != id).collect();
@@ -107,8 +111,12 @@ pub fn verify(args: &Verify, toolbox: &Toolbox) -> anyhow::Result<()> {
 }
 
 impl Signer {
-    fn id(&self) -> &[u8] {
-        self.id.as_ref().map_or(DEFAULT_ID, String::as_bytes)
+    fn id(&self) -> Vec<u8> {
+        match (&self.id, &self.id_hex) {
+            (Some(id), _) => id.as_encoded_bytes().to_vec(),
+            (_, Some(digits)) => hex_option("--id-hex", digits).to_vec(),
+            _ => DEFAULT_ID.to_vec(),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use chisu_core::sealed::pipeline::{Batch, Pipeline};
 use chisu_crypto::sm4::{
     BLOCK_LEN, Block, Ccm, Ctr, Decryptor, Encryptor, Error, Gcm, KEY_LEN, Mode, TAG_LEN, Xts,
 };
-use chisu_formats::Bytes;
+use chisu_formats::{Bytes, envelope};
 use zeroize::Zeroizing;
 
 use crate::toolbox::files::{Output, Reader, Writer, read_start, release_verified};
@@ -24,6 +24,17 @@ pub enum Cipher {
 pub enum Direction {
     Encrypt,
     Decrypt,
+}
+
+impl From<envelope::Cipher> for Cipher {
+    fn from(envelope::Cipher { key, mode }: envelope::Cipher) -> Self {
+        match mode {
+            envelope::Mode::Classic(mode) => Self::Classic(key, mode),
+            envelope::Mode::Gcm { nonce } => {
+                Self::Gcm { key: Box::new(Gcm::new(&key)), nonce, aad: Vec::new() }
+            }
+        }
+    }
 }
 
 impl Cipher {

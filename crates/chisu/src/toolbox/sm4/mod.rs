@@ -5,8 +5,9 @@ mod options;
 
 use std::io::Read;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 use chisu_core::environment::Random;
+use chisu_formats::Error;
 use chisu_formats::kdf::OpensslEnc;
 use chisu_formats::text::{self, Decoder};
 
@@ -37,16 +38,18 @@ fn encrypt(args: &Args, toolbox: &Toolbox) -> anyhow::Result<()> {
         args.files.input()?,
         args.files.output(Content::Raw(encoding != Encoding::Binary), toolbox)?,
     );
+    // `openssl enc -a` reads only short lines.
+    let wraps = matches!(keying, Keying::Passphrase { .. }) && encoding == Encoding::Base64;
     let (cipher, header) = match keying {
         Keying::Given(cipher) => (cipher, Vec::new()),
-        Keying::Passphrase(kdf) => {
-            let salt = Random::system().bytes();
-            let (key, iv) = kdf.derive(toolbox.passphrase.fresh()?.as_bytes(), &salt)?;
-            (args.classic(key, iv), [OpensslEnc::MAGIC, salt].concat())
+        Keying::Passphrase { kdf, salt_len } => {
+            let salt = &Random::system().bytes::<16>()[..salt_len];
+            let (key, iv) = kdf.derive(toolbox.passphrase.fresh()?.as_bytes(), salt)?;
+            let header =
+                if salt.is_empty() { Vec::new() } else { [&OpensslEnc::MAGIC, salt].concat() };
+            (args.classic(key, iv), header)
         }
     };
-    // `openssl enc -a` reads only short lines.
-    let wraps = !header.is_empty() && encoding == Encoding::Base64;
     encoding.write(&mut output, wraps, |output| {
         output.write_all(&header)?;
         cipher.run(Direction::Encrypt, &mut input, output, toolbox.pipeline()).map(drop)
@@ -57,12 +60,18 @@ fn encrypt(args: &Args, toolbox: &Toolbox) -> anyhow::Result<()> {
 fn decrypt(args: &Args, toolbox: &Toolbox) -> anyhow::Result<()> {
     let (keying, mut input) = (args.keying(toolbox)?, args.files.input()?);
     let mut output = args.files.output(Content::Plaintext, toolbox)?;
+    // Padding is no proof: it passes one wrong key in 256, and nearly every wrong IV.
+    ensure!(
+        args.is_authenticated() || !args.files.output_is_input(),
+        "this mode cannot prove that the key is right, and a wrong one would destroy the input; \
+         give -o another name"
+    );
     let start = read_start(&mut input, text::DETECTION_LEN)?;
     let encoding = match (args.encoding, text::Encoding::detect(&start), &keying) {
         (Some(named), ..) => named.text(),
         // Its first bytes will prove the reading.
-        (None, plain, Keying::Passphrase(_)) | (None, plain @ None, _) => plain,
-        (None, Some(plain), Keying::Given(_)) => {
+        (None, plain, Keying::Passphrase { salt_len: 1.., .. }) | (None, plain @ None, _) => plain,
+        (None, Some(plain), _) => {
             let name = if plain == text::Encoding::Hex { "hex" } else { "base64" };
             bail!(
                 "the input looks like {name}; add `--encoding {name}`, or else `--encoding binary`"
@@ -73,24 +82,34 @@ fn decrypt(args: &Args, toolbox: &Toolbox) -> anyhow::Result<()> {
         Some(encoding) => Box::new(Decoder::new(start.chain(input), encoding)),
         None => Box::new(start.chain(input)),
     };
-    let header = read_start(&mut input, 16)?;
-    let salt = header.strip_prefix(&OpensslEnc::MAGIC).and_then(|salt| salt.try_into().ok());
+    let magic = read_start(&mut input, OpensslEnc::MAGIC.len())?;
+    let is_salted = *magic == OpensslEnc::MAGIC;
     match keying {
         Keying::Given(cipher) => {
             ensure!(
-                salt.is_none(),
+                !is_salted,
                 "the input is from `openssl enc`; use --openssl in place of the key and IV"
             );
-            cipher.decrypt(header.chain(input), &mut output, toolbox.pipeline())?;
+            cipher.decrypt(magic.chain(input), &mut output, toolbox.pipeline())?;
         }
-        Keying::Passphrase(kdf) => {
-            let salt = salt.context("the input does not start with `Salted__`, as `openssl enc` files do; if you have its key, use --key")?;
-            let (key, iv) = kdf.derive(toolbox.passphrase.existing()?.as_bytes(), salt)?;
+        Keying::Passphrase { kdf, salt_len } => {
+            match (is_salted, salt_len) {
+                (true, 0) => bail!("the input has a salt; leave out `--salt-length 0`"),
+                (false, 1..) => bail!(
+                    "the input does not start with `Salted__`; for OpenSSL's -nosalt add \
+                     `--salt-length 0`, and for its -S or -K use --key and --iv"
+                ),
+                _ => {}
+            }
+            let salt = read_start(&mut input, salt_len)?;
+            ensure!(salt.len() == salt_len, Error::Damaged("input"));
+            let input = magic[..if is_salted { 0 } else { magic.len() }].chain(input);
+            let (key, iv) = kdf.derive(toolbox.passphrase.existing()?.as_bytes(), &salt)?;
             let decrypted = args.classic(key, iv).decrypt(input, &mut output, toolbox.pipeline());
             decrypted.map_err(|error| match error.is::<std::io::Error>() {
                 true => error,
                 false => anyhow::anyhow!(
-                    "{error} (the file does not record --digest, --iterations or --no-pbkdf2)"
+                    "{error} (the file does not record --digest, --iterations, --salt-length or --no-pbkdf2)"
                 ),
             })?;
         }

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use anyhow::Context;
 use chisu_crypto::sm4::{self, Block, Ccm, Gcm, KEY_LEN, Xts, XtsStandard};
 use chisu_formats::kdf::{Digest, OpensslEnc};
-use chisu_formats::{Bytes, text};
+use chisu_formats::text;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use zeroize::Zeroizing;
 
 use super::Cipher;
 use crate::toolbox::files::{Encoding, Files};
-use crate::toolbox::{Toolbox, usage_error};
+use crate::toolbox::{Toolbox, hex_option, usage_error};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("secret").required(true))]
@@ -50,6 +50,10 @@ pub struct Args {
     /// For `openssl enc` without -pbkdf2 or -iter, whose passphrases are quick to guess
     #[arg(long, conflicts_with_all = ["key", "key_file"])]
     no_pbkdf2: bool,
+    /// OpenSSL's -saltlen, or 0 for its -nosalt [default: 8]
+    #[arg(long, value_name = "N", alias = "saltlen", conflicts_with_all = ["key", "key_file"])]
+    #[arg(value_parser = clap::value_parser!(u8).range(..=16))]
+    salt_length: Option<u8>,
     #[command(flatten)]
     pub files: Files,
 }
@@ -90,7 +94,7 @@ enum Padding {
 /// Where the cipher comes from.
 pub enum Keying {
     Given(Cipher),
-    Passphrase(OpensslEnc),
+    Passphrase { kdf: OpensslEnc, salt_len: usize },
 }
 
 impl Args {
@@ -102,18 +106,20 @@ impl Args {
         {
             usage_error("only --mode ecb and cbc have padding; leave out --padding");
         }
-        if !matches!(self.mode, Mode::Gcm | Mode::Ccm) && self.aad.is_some() {
+        if !self.is_authenticated() && self.aad.is_some() {
             usage_error("only --mode gcm and ccm authenticate data; leave out --aad");
         }
         if self.openssl {
             if !is_classic {
                 usage_error("`openssl enc` has only the modes cbc, ctr, cfb, ofb and ecb");
             }
+            let salt_len = self.salt_length.unwrap_or(8).into();
+            if self.no_pbkdf2 && !matches!(salt_len, 0 | 8) {
+                usage_error("without -pbkdf2, OpenSSL ignores -saltlen; leave out --salt-length");
+            }
             let iterations = (!self.no_pbkdf2).then_some(self.iterations.unwrap_or(10_000));
-            return Ok(Keying::Passphrase(OpensslEnc {
-                digest: self.digest.unwrap_or(Digest::Sha256),
-                iterations,
-            }));
+            let kdf = OpensslEnc { digest: self.digest.unwrap_or(Digest::Sha256), iterations };
+            return Ok(Keying::Passphrase { kdf, salt_len });
         }
         let iv = self.iv();
         let block = iv.first_chunk().copied().unwrap_or_default();
@@ -132,6 +138,10 @@ impl Args {
             Mode::XtsIeee => xts(XtsStandard::Ieee)?,
             _ => self.classic(self.key(toolbox)?, block),
         }))
+    }
+
+    pub fn is_authenticated(&self) -> bool {
+        matches!(self.mode, Mode::Gcm | Mode::Ccm)
     }
 
     /// The cipher for a mode that `openssl enc` has.
@@ -194,13 +204,6 @@ impl Args {
             format!("{} holds no key: expected {N} bytes, bare or as hex or base64", path.display())
         })
     }
-}
-
-fn hex_option(flag: &str, digits: &str) -> Bytes {
-    let bytes = text::Encoding::Hex.decode(digits);
-    bytes.unwrap_or_else(|| {
-        usage_error(format_args!("{flag} takes hex, with two digits for each byte"))
-    })
 }
 
 fn digests() -> impl TypedValueParser<Value = Digest> {
