@@ -146,9 +146,12 @@ fn keys_open_under_each_cipher_and_only_with_their_passphrase() {
                 desk.refuses("key public key --passphrase-file wrong", 1, "wrong passphrase");
             }
         }
-        for unread in
-            ["pkcs8 -topk8 -v2 camellia128", "pkcs8 -topk8 -v1 PBE-SHA1-RC4-128", "ec -aria128"]
-        {
+        for unread in [
+            "pkcs8 -topk8 -v2 camellia128",
+            "pkcs8 -topk8 -v1 PBE-SHA1-RC4-128",
+            "pkcs8 -topk8 -v2 aes-128-wrap-pad",
+            "ec -aria128",
+        ] {
             write_key(unread);
             desk.refuses("key public key", 1, "convert it with `openssl pkey`");
         }

@@ -11,7 +11,7 @@ use super::{Key, containers};
 use crate::envelope::Mode;
 use crate::kdf::{self, Digest};
 use crate::text::Encoding;
-use crate::{Bytes, Error, oids};
+use crate::{Bytes, Error, asn1, oids};
 
 #[derive(Sequence)]
 struct EncryptedPrivateKeyInfo<'a> {
@@ -22,7 +22,7 @@ struct EncryptedPrivateKeyInfo<'a> {
 #[derive(Sequence)]
 struct Pbes2<'a> {
     kdf: AlgorithmIdentifierRef<'a>,
-    cipher: AlgorithmIdentifierRef<'a>,
+    cipher: AnyRef<'a>,
 }
 
 /// PBKDF2's parameters. Those of PBES1 and PKCS#12 are the first two.
@@ -90,6 +90,9 @@ pub fn decrypt(
 }
 
 fn pbes2(Pbes2 { kdf, cipher }: Pbes2, data: &[u8], passphrase: &str) -> Result<Bytes, Error> {
+    // For key wrap, OpenSSL writes parameters that are not DER.
+    let oid = asn1::first(cipher.value())?.decode_as()?;
+    let cipher: AlgorithmIdentifierRef = cipher.decode_as().map_err(|_| unsupported(oid))?;
     let (name, iv) = match oids::CIPHERS.iter().find(|(oid, _)| *oid == cipher.oid) {
         Some(&(_, name)) => (name, cipher.parameters.map(AnyRef::value).unwrap_or_default()),
         None if cipher.oid == oids::RC2_CBC => {

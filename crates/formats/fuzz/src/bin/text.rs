@@ -3,7 +3,7 @@
 
 use std::io::Read;
 
-use chisu_formats::checksums::Line;
+use chisu_formats::checksums::{self, Line};
 use chisu_formats::signature;
 use chisu_formats::text::{self, Decoder, Encoding};
 
@@ -17,5 +17,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     for found in signature::readings(file).into_iter().flatten() {
         assert!(signature::readings(&found.to_der()).unwrap().contains(&found));
     }
-    assert!(Line::parse(text.as_bytes()).is_none_or(|line| !line.name.is_empty()));
+    for line in checksums::lines(file).iter().map(Vec::as_slice).chain([text.as_bytes()]) {
+        assert!(Line::parse(line).is_none_or(|line| !line.name.is_empty()));
+    }
 });
