@@ -14,6 +14,19 @@ pub(crate) const SM3_CONSTANTS: [u32; 64] = {
     constants
 };
 
+/// A block's expanded words, and work for the vector unit to do among its rounds.
+pub(crate) trait Feed {
+    type Row: Word;
+
+    /// Whether there is so much of that work that fewer instructions beat a shorter chain.
+    const CROWDED: bool = false;
+
+    fn column(&self) -> Column<'_, Self::Row>;
+
+    /// Called twice for round `j`: with `2 j` before it, and with `2 j + 1` in its middle.
+    fn step(&mut self, slot: usize);
+}
+
 /// The words W and W' of one block, in a schedule that holds `W::LANES` blocks side by side.
 #[derive(Clone, Copy)]
 pub(crate) struct Column<'a, W> {
@@ -47,15 +60,6 @@ impl<'a, W: Word> Column<'a, W> {
 
 /// The row at which W' starts.
 const PRIME: usize = 88;
-
-/// Reads a reference from memory anew. One that stayed in a register across SM3's rounds would
-/// push a word of their state out of its own.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-pub(crate) fn reload<'a, T>(place: &&'a T) -> &'a T {
-    // SAFETY: `place` is a reference, and what it holds is `Copy`.
-    unsafe { std::ptr::read_volatile(place) }
-}
 
 /// Starts a cache line.
 #[repr(align(64))]

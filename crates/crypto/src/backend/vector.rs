@@ -4,7 +4,7 @@
 //! every operation is safe. Whatever touches a vector must be `#[inline(always)]` and be reached
 //! through [`Cpu::run`]: left out of line it is still correct, but each instruction becomes a call.
 
-use super::schedule::Column;
+use super::schedule::Feed;
 use std::ops::{BitAnd, BitOr, BitXor};
 
 /// A token, and the vectors that it makes available.
@@ -18,13 +18,14 @@ pub(crate) trait Cpu: Copy {
     fn run<R>(self, kernel: impl FnOnce() -> R) -> R;
 
     /// Round `J` of one SM3 stream, if this processor has its own. All 64 must be run in order.
-    /// `crowded` prefers fewer instructions to a shorter chain.
+    /// It gives `feed` the step in the round's middle. `spare` is any words, passed from round to
+    /// round: with each result tied to a register that has just died, the compiler moves and spills none.
     #[inline(always)]
-    fn sm3_round<const J: usize, W: Word>(
+    fn sm3_round<const J: usize, F: Feed>(
         self,
         _: [u32; 8],
-        _: Column<W>,
-        _crowded: bool,
+        _spare: &mut [u32; 3],
+        _feed: &mut F,
     ) -> Option<[u32; 8]> {
         None
     }
@@ -90,6 +91,12 @@ pub(crate) trait Vector: Word {
     /// The same value, hidden from the optimiser. It would otherwise regroup a sum that was ordered
     /// for latency, or replace one shuffle by two.
     fn opaque(self) -> Self;
+
+    /// Has the value computed by this point, and later loads made after it. The compiler would
+    /// otherwise gather work that was dealt out among SM3's rounds, and spill what it loaded.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn anchor(self) {}
 
     /// The same 16 bytes in every part.
     #[inline(always)]

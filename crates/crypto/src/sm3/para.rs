@@ -123,7 +123,7 @@ impl Techniques {
                 }
                 None if self.sparse_expansion => {
                     for state in states.iter_mut() {
-                        scalar::compress_expanded(state, *counters.expanded());
+                        scalar::compress_expanded(state, counters.expanded());
                         counters.advance(1);
                     }
                     states.as_flattened()

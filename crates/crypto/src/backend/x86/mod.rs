@@ -4,8 +4,8 @@ mod crypto;
 mod sm3;
 mod vector;
 
-use super::schedule::Column;
-use super::vector::{Cpu, Word};
+use super::schedule::Feed;
+use super::vector::Cpu;
 pub(crate) use vector::Ymm;
 use vector::{Xmm, Zmm};
 
@@ -56,12 +56,8 @@ macro_rules! cpu {
             }
 
             #[inline(always)]
-            fn sm3_round<const J: usize, W: Word>(self, state: [u32; 8], words: Column<W>, crowded: bool) -> Option<[u32; 8]> {
-                if crowded {
-                    sm3::round::<J, true, W, Self>(self, state, words)
-                } else {
-                    sm3::round::<J, false, W, Self>(self, state, words)
-                }
+            fn sm3_round<const J: usize, F: Feed>(self, state: [u32; 8], spare: &mut [u32; 3], feed: &mut F) -> Option<[u32; 8]> {
+                sm3::round::<J, F, Self>(self, state, spare, feed)
             }
         }
     };

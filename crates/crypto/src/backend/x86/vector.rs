@@ -187,6 +187,17 @@ macro_rules! vector {
                 }
                 self.with(proven!(hide(self.0)))
             }
+
+            #[inline(always)]
+            fn anchor(self) {
+                #[inline]
+                #[target_feature(enable = $feature)]
+                fn hold(raw: $raw) {
+                    // SAFETY: there is no instruction.
+                    unsafe { asm!("/* {} */", in($class) raw, options(nostack, preserves_flags)) };
+                }
+                proven!(hold(self.0))
+            }
         }
 
         impl<C: X86> Shuffle for $name<C> {

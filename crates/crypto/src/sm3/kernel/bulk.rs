@@ -3,14 +3,15 @@
 
 use super::counter::Counters;
 use super::lanes::{MAX_LANES, load_columns};
-use super::rider::{Pass, Plan, Rider};
-use super::round::{after_p1, before_p1, p1};
-use super::stream::{Feed, read_state, rounds, write_state};
+use super::rider::{Passes, Rider};
+use super::round::{before_p1, p1_plus};
+use super::stream::{read_state, rounds, write_state};
 use super::{BLOCK_LEN, STRIDE, State, apply_mask, counter};
-use crate::backend::schedule::{Aligned, Column};
+use crate::backend::schedule::{Aligned, Column, Feed};
 use crate::backend::vector::{Cpu, Vector};
 use crate::backend::x86::{X86, Ymm};
 use crate::wipe::wipe;
+use std::hint::black_box;
 use std::marker::PhantomData;
 
 /// Eight blocks.
@@ -36,9 +37,8 @@ pub(super) fn bundle<C: X86>(
     decrypting: bool,
 ) -> u8 {
     let count = strides.len();
-    let plan = &mut Plan::new(cpu);
-    let pass = Pass::new(cpu, plan);
-    let mut source = Masking::<C> { strides, counters, mask, pass, decrypting, seen: 0 };
+    let passes = &mut Passes::new(cpu);
+    let mut source = Masking::<C> { strides, counters, mask, passes, decrypting, seen: 0 };
     pipeline(cpu, state, count, &mut source);
     // The mask was made for two strides past the last.
     source.counters.advance((2 * MAX_LANES as u32).wrapping_neg());
@@ -56,12 +56,12 @@ trait Source<C: X86> {
     /// See [`Feed::CROWDED`].
     const CROWDED: bool = false;
 
-    /// Loads a stride's first sixteen rows.
+    /// Loads a stride's first sixteen rows of W, and twelve of W'.
     fn load(&mut self, cpu: C, index: usize, schedule: &mut Schedule);
 
     /// Called before each of a stride's blocks. Returns what rides between its rounds.
     #[inline(always)]
-    fn start_block(&mut self, _block: usize) -> Option<Rider<'_, C::Wide>> {
+    fn start_block(&mut self, _cpu: C, _block: usize) -> Option<Rider<'_, C::Wide>> {
         None
     }
 
@@ -69,7 +69,13 @@ trait Source<C: X86> {
     fn end_block(&mut self, _block: usize) {}
 }
 
-type Schedule = Aligned<[u32; 8 * 152]>;
+/// Of the 52 that a stride needs. The four past the end are of no use, and cheaper than a branch.
+const ROWS_PER_BLOCK: usize = 7;
+
+/// The words that a block's expansion reaches, from its first row.
+const REACH: usize = 8 * (88 + 12 + ROWS_PER_BLOCK);
+
+type Schedule = Aligned<[u32; 8 * (88 + 68)]>;
 type Rows<'a, C> = Column<'a, Ymm<C>>;
 
 /// Expands each stride between the rounds of the one before.
@@ -78,7 +84,7 @@ fn pipeline<C: X86, S: Source<C>>(cpu: C, state: &mut State, count: usize, sourc
     let [mut current, mut next] = [&mut Aligned([0; _]), &mut Aligned([0; _])];
     let mut chain = read_state(state);
     source.load(cpu, 0, current);
-    for j in 0..64 {
+    for j in 0..52 {
         expand_row(cpu, &mut current.0[Rows::<C>::w(j)..]);
     }
     for index in 1..count + 1 {
@@ -86,9 +92,12 @@ fn pipeline<C: X86, S: Source<C>>(cpu: C, state: &mut State, count: usize, sourc
             source.load(cpu, index, next);
         }
         for block in 0..8 {
-            let (column, rows) =
-                (Column::new(&current.0[block..]), &mut next.0[Rows::<C>::w(8 * block)..]);
-            let rider = source.start_block(block);
+            let column = Column::new(&current.0[block..]);
+            let rows = &mut next.0[Rows::<C>::w(ROWS_PER_BLOCK * block)..];
+            let rows = &mut rows.as_chunks_mut::<REACH>().0[0];
+            // Hidden, it takes one register and not a base and an index.
+            let rows = if S::CROWDED { black_box(rows) } else { rows };
+            let rider = source.start_block(cpu, block);
             let partial = Ymm::splat(cpu, 0);
             chain = rounds(
                 cpu,
@@ -107,7 +116,7 @@ fn pipeline<C: X86, S: Source<C>>(cpu: C, state: &mut State, count: usize, sourc
 /// What happens between the rounds of a stride's block.
 struct Between<'a, C: X86, S> {
     column: Rows<'a, C>,
-    /// The next stride's schedule, from the first of the eight rows that this block expands.
+    /// The next stride's schedule, from the first of the rows that this block expands.
     rows: &'a mut [u32],
     /// The row that is being expanded.
     partial: Ymm<C>,
@@ -125,17 +134,20 @@ impl<C: X86, S: Source<C>> Feed for Between<'_, C, S> {
     }
 
     #[inline(always)]
-    fn step(&mut self, round: usize) {
-        // A row to eight rounds: spread evenly, unless the rider needs the registers.
-        let rows = &mut self.rows[Rows::<C>::w(round / 8)..];
-        if S::CROWDED && round.is_multiple_of(8) {
-            expand_row(self.partial.cpu(), rows);
-        } else if !S::CROWDED && round.is_multiple_of(2) {
-            self.partial = expand_quarter(round % 8 / 2, self.partial, rows);
-        }
+    fn step(&mut self, slot: usize) {
         if let Some(rider) = &mut self.rider {
-            rider.step(round);
+            rider.step(slot);
         }
+        // A row to eight rounds, in the slots where the rider does least.
+        let third = match slot % 16 {
+            _ if slot / 16 >= ROWS_PER_BLOCK => return,
+            3 => 0,
+            5 => 1,
+            11 => 2,
+            _ => return,
+        };
+        self.partial = expand_third(third, self.partial, &mut self.rows[Rows::<C>::w(slot / 16)..]);
+        self.partial.anchor();
     }
 }
 
@@ -145,38 +157,45 @@ fn load<C: X86>(cpu: C, stride: &Stride, schedule: &mut Schedule) {
     for (block, bytes) in blocks.iter_mut().zip(stride.as_chunks::<64>().0) {
         *block = bytes;
     }
+    let mut before = [Ymm::splat(cpu, 0); 4];
     for first in (0..16).step_by(4) {
-        for (i, row) in load_columns::<Ymm<C>>(cpu, &blocks, first).iter().enumerate() {
+        let four = load_columns::<Ymm<C>>(cpu, &blocks, first);
+        for (i, &row) in four.iter().enumerate() {
             row.store_words(&mut schedule.0[Rows::<C>::w(first + i)..]);
+            if let Some(j) = (first + i).checked_sub(4) {
+                (before[i] ^ row).store_words(&mut schedule.0[Rows::<C>::w_prime(j)..]);
+            }
         }
+        before = four;
     }
 }
 
-/// Makes `W[j + 16]` and `W'[j]`, given the schedule from row `j`. The twelve rows past the end of W
-/// are of no use, and cheaper than a branch.
+/// Makes `W[j + 16]` and `W'[j + 12]`, given the schedule from row `j`.
 #[inline(always)]
 fn expand_row<C: X86>(cpu: C, rows: &mut [u32]) {
-    let partial = expand_quarter(0, Ymm::splat(cpu, 0), rows);
-    let partial = expand_quarter(1, partial, rows);
-    expand_quarter(2, partial, rows);
-    expand_quarter(3, partial, rows);
+    let partial = expand_third(0, Ymm::splat(cpu, 0), rows);
+    let partial = expand_third(1, partial, rows);
+    expand_third(2, partial, rows);
 }
 
-/// A quarter of that. `partial` is what the quarter before returned.
+/// A third of that. `partial` is what the third before returned.
 #[inline(always)]
-fn expand_quarter<C: X86>(quarter: usize, partial: Ymm<C>, rows: &mut [u32]) -> Ymm<C> {
+fn expand_third<C: X86>(third: usize, partial: Ymm<C>, rows: &mut [u32]) -> Ymm<C> {
     macro_rules! w {
         ($j:literal) => {
             Ymm::load_words(partial.cpu(), &rows[Rows::<C>::w($j)..])
         };
     }
-    match quarter {
-        0 => return before_p1(w!(0), w!(7), w!(13)).opaque(),
-        1 => return p1(partial).opaque(),
-        2 => after_p1(partial, w!(3), w!(10)).store_words(&mut rows[Rows::<C>::w(16)..]),
-        _ => (w!(0) ^ w!(4)).store_words(&mut rows[Rows::<C>::w_prime(0)..]),
+    match third {
+        0 => before_p1(w!(0), w!(7), w!(13)),
+        1 => p1_plus(partial, w!(3)),
+        _ => {
+            let new = partial ^ w!(10);
+            new.store_words(&mut rows[Rows::<C>::w(16)..]);
+            (new ^ w!(12)).store_words(&mut rows[Rows::<C>::w_prime(12)..]);
+            new
+        }
     }
-    partial
 }
 
 struct Plain<'a>(&'a [Stride]);
@@ -193,7 +212,7 @@ struct Masking<'a, C: Cpu> {
     strides: &'a mut [Stride],
     counters: &'a mut Counters,
     mask: &'a mut Stride,
-    pass: Pass<'a, C::Wide>,
+    passes: &'a mut Passes<C::Wide>,
     decrypting: bool,
     seen: u8,
 }
@@ -207,6 +226,9 @@ impl<C: X86> Source<C> for Masking<'_, C> {
         if index < 2 {
             counter::derive(cpu, self.counters, self.mask);
         }
+        if index == 1 {
+            self.passes.prime(cpu, self.counters);
+        }
         let stride = &mut self.strides[index];
         for step in [self.decrypting, !self.decrypting] {
             if step {
@@ -218,19 +240,19 @@ impl<C: X86> Source<C> for Masking<'_, C> {
     }
 
     #[inline(always)]
-    fn start_block(&mut self, block: usize) -> Option<Rider<'_, C::Wide>> {
-        let block = block % Pass::<C::Wide>::SPAN;
+    fn start_block(&mut self, cpu: C, block: usize) -> Option<Rider<'_, C::Wide>> {
+        let block = block % Passes::<C::Wide>::SPAN;
         if block == 0 {
-            self.pass.start(self.counters);
+            self.passes.start(cpu, self.counters);
         }
-        Some(self.pass.rider(block))
+        Some(self.passes.rider(block))
     }
 
     #[inline(always)]
     fn end_block(&mut self, block: usize) {
-        let span = Pass::<C::Wide>::SPAN;
+        let span = Passes::<C::Wide>::SPAN;
         if block % span == span - 1 {
-            self.pass.finish(self.counters, &mut self.mask[BLOCK_LEN * (block / span * span)..]);
+            self.passes.finish(self.counters, &mut self.mask[BLOCK_LEN * (block / span * span)..]);
         }
     }
 }

@@ -18,11 +18,14 @@ use std::ops::Range;
 /// How much output is made at a time: a whole number of passes on every back end.
 pub(in crate::sm3) const STRIDE: usize = MAX_LANES * DIGEST_LEN;
 
+/// An expanded block's 68 words, padded to fill whole vectors of eight.
+const WORDS: usize = 72;
+
 /// A position in the KDF's output. It starts at counter 0, one digest before the KDF does.
 pub(in crate::sm3) struct Counters {
     prefix: Wiped<u32, 8>,
     /// The expanded block of the next counter, which is its first word. Public.
-    base: [u32; 68],
+    base: [u32; WORDS],
 }
 
 impl Counters {
@@ -38,14 +41,20 @@ impl Counters {
         *self.prefix = read_state(prefix);
     }
 
-    /// Starts a pass, and runs its early rounds.
+    /// The state that every lane starts from.
     #[inline(always)]
-    pub(super) fn first_sixteen<V: Vector>(&self, cpu: V::Cpu) -> [V; 8] {
+    pub(super) fn prefix<V: Vector>(&self, cpu: V::Cpu) -> [V; 8] {
         let mut state = [V::splat(cpu, 0); 8];
         for (lanes, &word) in state.iter_mut().zip(self.prefix.iter()) {
             *lanes = V::splat(cpu, word);
         }
-        self.rounds(state, 0..16, true)
+        state
+    }
+
+    /// Starts a pass, and runs its early rounds.
+    #[inline(always)]
+    pub(super) fn first_sixteen<V: Vector>(&self, cpu: V::Cpu) -> [V; 8] {
+        self.rounds(self.prefix(cpu), 0..16, true)
     }
 
     #[inline(always)]
@@ -62,9 +71,25 @@ impl Counters {
     #[inline(always)]
     fn round<V: Vector>(&self, state: [V; 8], j: usize, early: bool) -> [V; 8] {
         let cpu = state[0].cpu();
+        round(state, early, V::splat(cpu, SM3_CONSTANTS[j]), self.words(cpu, j))
+    }
+
+    /// `W[j]` and `W'[j]` of the next counters.
+    #[inline(always)]
+    pub(super) fn words<V: Vector>(&self, cpu: V::Cpu, j: usize) -> [V; 2] {
         let w = V::splat(cpu, self.base[j]) ^ Self::by_lane(cpu, j);
-        let w_prime = w.xor3(V::splat(cpu, self.base[j + 4]), Self::by_lane(cpu, j + 4));
-        round(state, early, V::splat(cpu, SM3_CONSTANTS[j]), [w, w_prime])
+        [w, w.xor3(V::splat(cpu, self.base[j + 4]), Self::by_lane(cpu, j + 4))]
+    }
+
+    /// What the first of those counters adds to W and W', for eight rounds from `j`.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(super) fn by_pass(&self, j: usize) -> [[u32; 8]; 2] {
+        let (words, mut terms) = (&self.base[j..j + 12], [[0; 8]; 2]);
+        for i in 0..8 {
+            (terms[0][i], terms[1][i]) = (words[i], words[i] ^ words[i + 4]);
+        }
+        terms
     }
 
     /// What each lane's number adds to `W[j]`.
@@ -73,9 +98,9 @@ impl Counters {
         V::load_words(cpu, &BY_LANE.0[j])
     }
 
-    /// Writes a pass's digests, and moves on to the next.
+    /// Writes a pass's digests.
     #[inline(always)]
-    pub(super) fn finish<V: Vector>(&mut self, mut state: [V; 8], out: &mut [u8]) {
+    pub(super) fn finish<V: Vector>(&self, mut state: [V; 8], out: &mut [u8]) {
         for (lanes, &word) in state.iter_mut().zip(self.prefix.iter()) {
             *lanes = *lanes ^ V::splat(lanes.cpu(), word);
         }
@@ -83,20 +108,20 @@ impl Counters {
         for lane in 0..V::LANES {
             digests.store(lane, &mut out[DIGEST_LEN * lane..]);
         }
-        self.advance(V::LANES as u32);
     }
 
     /// The next counter's expanded block.
-    pub(in crate::sm3) fn expanded(&self) -> &[u32; 68] {
-        &self.base
+    pub(in crate::sm3) fn expanded(&self) -> [u32; 68] {
+        std::array::from_fn(|j| self.base[j])
     }
 
     #[inline(always)]
     pub(in crate::sm3) fn advance(&mut self, count: u32) {
         let mut flips = self.base[0] ^ self.base[0].wrapping_add(count);
         while flips != 0 {
-            for (word, change) in self.base.iter_mut().zip(&BY_BIT[flips.trailing_zeros() as usize])
-            {
+            // A copy, which the compiler knows not to overlap `base`, and so takes by vectors.
+            let changes = BY_BIT[flips.trailing_zeros() as usize];
+            for (word, change) in self.base.iter_mut().zip(&changes) {
                 *word ^= change;
             }
             flips &= flips - 1;
@@ -110,12 +135,13 @@ pub(super) fn derive<C: Cpu>(cpu: C, counters: &mut Counters, out: &mut [u8; STR
         let early = counters.first_sixteen::<C::Wide>(cpu);
         let state = counters.rounds(early, 16..64, false);
         counters.finish(state, out);
+        counters.advance(C::Wide::LANES as u32);
     }
 }
 
 /// What each bit of the counter adds to the expanded block.
-static BY_BIT: [[u32; 68]; 32] = {
-    let mut rows = [[0; 68]; 32];
+static BY_BIT: [[u32; WORDS]; 32] = {
+    let mut rows = [[0; WORDS]; 32];
     let mut bit = 0;
     while bit < 32 {
         rows[bit] = expanded(1 << bit, 0, 0);
@@ -140,8 +166,8 @@ static BY_LANE: Aligned<[[u32; MAX_LANES]; 68]> = {
 };
 
 /// The expansion of a block with these first, second and last words, at compile time.
-const fn expanded(first: u32, second: u32, last: u32) -> [u32; 68] {
-    let mut w = [0; 68];
+const fn expanded(first: u32, second: u32, last: u32) -> [u32; WORDS] {
+    let mut w = [0; WORDS];
     (w[0], w[1], w[15]) = (first, second, last);
     let mut j = 16;
     while j < 68 {

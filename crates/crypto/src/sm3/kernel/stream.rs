@@ -2,8 +2,8 @@
 
 use super::round::{expand, round};
 use super::{Block, State};
-use crate::backend::schedule::{Aligned, Column, SM3_CONSTANTS};
-use crate::backend::vector::{Cpu, Vector, Word, opaque};
+use crate::backend::schedule::{Aligned, Column, Feed, SM3_CONSTANTS};
+use crate::backend::vector::{Cpu, Vector, opaque};
 use crate::wipe::wipe;
 
 /// Expands each block as it goes, three words at a time: as many as do not depend on each other.
@@ -18,29 +18,16 @@ pub(super) fn compress<C: Cpu>(cpu: C, state: &mut State, blocks: &[Block]) {
     wipe(&mut schedule.0, 0);
 }
 
-/// A block's expanded words, and work for the vector unit to do between the rounds.
-pub(super) trait Feed {
-    type Row: Word;
-
-    /// Whether there is so much of that work that fewer instructions beat a shorter chain.
-    const CROWDED: bool = false;
-
-    fn column(&self) -> Column<'_, Self::Row>;
-
-    /// Called before each round, with that round's number.
-    fn step(&mut self, round: usize);
-}
-
 /// One block's compression.
 #[inline(always)]
-pub(super) fn rounds<C: Cpu, F: Feed>(cpu: C, chain: [u32; 8], feed: &mut F) -> [u32; 8] {
-    let mut state = chain;
+pub(super) fn rounds<C: Cpu, F: Feed>(cpu: C, mut chain: [u32; 8], feed: &mut F) -> [u32; 8] {
+    let (mut state, mut spare) = (chain, [0; 3]);
+    // Left to itself, the compiler keeps the old words in registers, and spills the new ones.
+    std::hint::black_box(&mut chain);
     macro_rules! pairs {
         ($($j:literal)+) => {$(
-            feed.step($j);
-            state = scalar_round::<$j, _>(cpu, state, feed.column(), F::CROWDED);
-            feed.step($j + 1);
-            state = scalar_round::<{ $j + 1 }, _>(cpu, state, feed.column(), F::CROWDED);
+            state = scalar_round::<$j, F>(cpu, state, &mut spare, feed);
+            state = scalar_round::<{ $j + 1 }, F>(cpu, state, &mut spare, feed);
         )+};
     }
     pairs!(0 2 4 6 8 10 12 14 16 18 20 22 24 26 28 30 32 34 36 38 40 42 44 46 48 50 52 54 56 58 60 62);
@@ -51,21 +38,19 @@ pub(super) fn rounds<C: Cpu, F: Feed>(cpu: C, chain: [u32; 8], feed: &mut F) -> 
 }
 
 #[inline(always)]
-fn scalar_round<const J: usize, W: Word>(
+fn scalar_round<const J: usize, F: Feed>(
     cpu: impl Cpu,
     state: [u32; 8],
-    column: Column<W>,
-    crowded: bool,
+    spare: &mut [u32; 3],
+    feed: &mut F,
 ) -> [u32; 8] {
-    if let Some(state) = cpu.sm3_round::<J, W>(state, column, crowded) {
+    feed.step(2 * J);
+    if let Some(state) = cpu.sm3_round::<J, F>(state, spare, feed) {
         return state;
     }
-    round(
-        state,
-        J < 16,
-        SM3_CONSTANTS[J],
-        [column.words[Column::<W>::w(J)], column.words[Column::<W>::w_prime(J)]],
-    )
+    feed.step(2 * J + 1);
+    let (words, at) = (feed.column().words, [Column::<F::Row>::w(J), Column::<F::Row>::w_prime(J)]);
+    round(state, J < 16, SM3_CONSTANTS[J], [words[at[0]], words[at[1]]])
 }
 
 #[inline(always)]
@@ -125,10 +110,10 @@ impl<V: Vector> Feed for Window<'_, V> {
 
     /// Writes `W[j..j + 3]` and `W'[j - 4..j - 1]`: in eighteen steps, at least ten rounds early.
     #[inline(always)]
-    fn step(&mut self, round: usize) {
-        let j = match round {
-            0..16 if round.is_multiple_of(2) => 16 + 3 * (round / 2),
-            16..56 if round.is_multiple_of(4) => 28 + 3 * (round / 4),
+    fn step(&mut self, slot: usize) {
+        let j = match slot {
+            0..32 if slot.is_multiple_of(4) => 16 + 3 * (slot / 4),
+            32..112 if slot.is_multiple_of(8) => 28 + 3 * (slot / 8),
             _ => return,
         };
         let ([w9, w6, w3], [w16, w13, w10, w7, w4]) = (self.results, self.straddles);
