@@ -59,7 +59,7 @@ impl<'a, W: Word> Column<'a, W> {
 }
 
 /// The row at which W' starts.
-const PRIME: usize = 88;
+pub(crate) const PRIME: usize = 88;
 
 /// Starts a cache line.
 #[repr(align(64))]

@@ -18,8 +18,8 @@ pub(crate) trait Cpu: Copy {
     fn run<R>(self, kernel: impl FnOnce() -> R) -> R;
 
     /// Round `J` of one SM3 stream, if this processor has its own. All 64 must be run in order.
-    /// It gives `feed` the step in the round's middle. `spare` is any words, passed from round to
-    /// round: with each result tied to a register that has just died, the compiler moves and spills none.
+    /// It gives `feed` the step in the round's middle. `spare` is scratch that passes from round to
+    /// round: with each result tied to a register that has just died, the compiler spills none.
     #[inline(always)]
     fn sm3_round<const J: usize, F: Feed>(
         self,
@@ -93,8 +93,7 @@ pub(crate) trait Vector: Word {
     fn opaque(self) -> Self;
 
     /// Has the value computed by this point, and later loads made after it. The compiler would
-    /// otherwise gather work that was dealt out among SM3's rounds, and spill what it loaded.
-    #[cfg(target_arch = "x86_64")]
+    /// otherwise regroup work that was dealt out in a measured order, and spill what it loaded.
     #[inline(always)]
     fn anchor(self) {}
 

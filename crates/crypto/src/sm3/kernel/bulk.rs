@@ -7,7 +7,7 @@ use super::rider::{Passes, Rider};
 use super::round::{before_p1, p1_plus};
 use super::stream::{read_state, rounds, write_state};
 use super::{BLOCK_LEN, STRIDE, State, apply_mask, counter};
-use crate::backend::schedule::{Aligned, Column, Feed};
+use crate::backend::schedule::{Aligned, Column, Feed, PRIME};
 use crate::backend::vector::{Cpu, Vector};
 use crate::backend::x86::{X86, Ymm};
 use crate::wipe::wipe;
@@ -69,13 +69,13 @@ trait Source<C: X86> {
     fn end_block(&mut self, _block: usize) {}
 }
 
-/// Of the 52 that a stride needs. The four past the end are of no use, and cheaper than a branch.
+/// A stride needs 52 rows expanded. The four more are of no use, and cheaper than a branch.
 const ROWS_PER_BLOCK: usize = 7;
 
 /// The words that a block's expansion reaches, from its first row.
-const REACH: usize = 8 * (88 + 12 + ROWS_PER_BLOCK);
+const REACH: usize = 8 * (PRIME + 12 + ROWS_PER_BLOCK);
 
-type Schedule = Aligned<[u32; 8 * (88 + 68)]>;
+type Schedule = Aligned<[u32; 8 * (PRIME + 12 + 8 * ROWS_PER_BLOCK)]>;
 type Rows<'a, C> = Column<'a, Ymm<C>>;
 
 /// Expands each stride between the rounds of the one before.

@@ -118,7 +118,7 @@ impl<V: Vector> Rider<'_, V> {
         other.anchor();
         if turn + 1 == 16 * legs {
             *self.younger = self.lanes.state;
-            one.anchor();
+            one.anchor(); // So that the two passes are never both in registers.
             self.lanes = Round::new(*self.older);
         } else if turn + 1 == 64 * legs {
             *self.older = self.lanes.state;

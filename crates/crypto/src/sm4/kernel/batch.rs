@@ -132,7 +132,8 @@ fn load<K: Cipher>(cpu: K::Cpu, bytes: &[u8]) -> [Wide<K>; 4] {
 /// Back to the order of bytes in memory.
 #[inline(always)]
 fn unload<K: Cipher>(group: [Wide<K>; 4]) -> [Wide<K>; 4] {
-    let mut group = if K::SLICED { Vector::transpose(group) } else { group };
+    let [a, b, c, d] = group;
+    let mut group = if K::SLICED { Vector::transpose([d, c, b, a]) } else { group };
     for vector in &mut group {
         *vector = K::leave(*vector).swap_bytes();
     }

@@ -33,7 +33,7 @@ impl Cipher for Bitsliced {
             round(c, [d, a, b], keys[2]);
             round(d, [a, b, c], keys[3]);
         }
-        for (word, &planes) in x.iter().rev().enumerate() {
+        for (word, &planes) in x.iter().enumerate() {
             let pairs = transpose(planes);
             for i in 0..4 * groups.len() {
                 groups[i / 4][word].0[i % 4] = squeeze(pairs[i % 8] >> (i & 8));

@@ -209,7 +209,7 @@ trait Cipher: Copy {
         words
     }
 
-    /// All 32 rounds, and the last reversal of the words.
+    /// All 32 rounds. A sliced group is left without the last reversal of its words, which is free later.
     fn rounds(self, keys: &RoundKeys, groups: &mut [[Wide<Self>; 4]]);
 
     fn expand(self, key: &Block, keys: &mut RoundKeys);

@@ -19,18 +19,25 @@ pub(super) trait Sbox<V: Vector>: Copy {
     fn enter(x: V) -> V;
     /// Out of the basis.
     fn leave(x: V) -> V;
-    /// The part of [`Self::mix`] that has a long latency, if it is worth issuing early.
-    #[inline(always)]
-    fn start(t: V) -> V {
-        t
-    }
     /// T, in the fewest instructions.
-    fn mix(started: V, sum: V) -> V;
+    fn mix(t: V, sum: V) -> V;
+    /// As [`Self::mix`], but of the `t` that came [`LAG`] calls before. No step of a call then waits
+    /// for another, so the processor's queue does not fill with instructions that cannot run yet.
+    #[inline(always)]
+    fn mix_staged(stages: &mut Stages<V>, t: V, sum: V) -> V {
+        let [oldest, older, old, ..] = *stages;
+        *stages = [older, old, t, t, t];
+        Self::mix(oldest, sum)
+    }
     /// T, in the shortest time from `t`. `UNIFORM` promises that all lanes are equal.
     fn mix_soon<const UNIFORM: bool>(t: V, sum: V) -> V;
     /// The key schedule's T', for equal lanes.
     fn mix_key(t: V, sum: V) -> V;
 }
+
+/// What is in flight between calls of [`Sbox::mix_staged`].
+pub(super) type Stages<V> = [V; 5];
+pub(super) const LAG: usize = 3;
 
 /// The S-box up to its inversion. Round keys carry its constant.
 pub(super) const BEFORE: Affine = Field::Aes.before();
@@ -95,6 +102,12 @@ fn map<V: Aes>(nibbles: [V; 2], tables: &[[u8; 16]; 2]) -> V {
     low ^ high
 }
 
+/// The layer's `a` and `b`, from the nibbles of AES's S-box.
+#[inline(always)]
+fn terms<V: Aes>(s: [V; 2]) -> [V; 2] {
+    [map(s, &const { tables(FROM_AES.then(A)) }), map(s, &const { tables(FROM_AES.then(B)) })]
+}
+
 impl<V: Aes> Sbox<V> for ByAes {
     /// Its constants fill nine of x86's sixteen.
     const CRAMPED: bool = cfg!(target_arch = "x86_64");
@@ -110,18 +123,28 @@ impl<V: Aes> Sbox<V> for ByAes {
     }
 
     #[inline(always)]
-    fn start(t: V) -> V {
-        t.permute(&UNSHIFT_ROWS).aes_last()
+    fn mix(t: V, sum: V) -> V {
+        let [a, b] = terms(t.permute(&UNSHIFT_ROWS).aes_last().nibbles());
+        spread(a, b, sum)
     }
 
+    /// The order is measured.
     #[inline(always)]
-    fn mix(started: V, sum: V) -> V {
-        let s = started.nibbles();
-        spread(
-            map(s, &const { tables(FROM_AES.then(A)) }),
-            map(s, &const { tables(FROM_AES.then(B)) }),
-            sum,
-        )
+    fn mix_staged(stages: &mut Stages<V>, t: V, sum: V) -> V {
+        let [a, b, low, high, inverse] = *stages;
+        let t = t.permute(&UNSHIFT_ROWS);
+        t.anchor();
+        let sum = spread(a, b, sum);
+        sum.anchor();
+        let [a, b] = terms([low, high]);
+        a.anchor();
+        b.anchor();
+        let [low, high] = inverse.nibbles();
+        low.anchor();
+        high.anchor();
+        *stages = [a, b, low, high, t.aes_last()];
+        stages[4].anchor();
+        sum
     }
 
     /// MixColumns is `2 + R + R^2 + 3 R^3`, so `b` of it leaves only `(1 + R^3)(a + 2 b)` to add.

@@ -1,7 +1,7 @@
 //! The cipher on a vector unit that can invert in AES's field.
 
 use super::affine::tabulate;
-use super::sbox::{BEFORE, Sbox};
+use super::sbox::{BEFORE, LAG, Sbox};
 use super::{Block, CK, Cipher, FK, RoundKeys};
 use crate::backend::vector::{Cpu, Vector};
 
@@ -104,54 +104,45 @@ fn many<V: Vector, S: Sbox<V>, const N: usize>(keys: &RoundKeys, groups: &mut [[
                 let mut shared = [x[0][0]; N];
                 for g in 0..N {
                     shared[g] = (x[g][$c] ^ x[g][$d]).opaque();
-                    x[g][$a] = S::mix(
-                        S::start(shared[g].xor3(V::splat(cpu, keys[$a]), x[g][$b])),
-                        x[g][$a],
-                    );
+                    x[g][$a] = S::mix(shared[g].xor3(V::splat(cpu, keys[$a]), x[g][$b]), x[g][$a]);
                 }
                 for g in 0..N {
-                    x[g][$b] = S::mix(
-                        S::start(shared[g].xor3(V::splat(cpu, keys[$b]), x[g][$a])),
-                        x[g][$b],
-                    );
+                    x[g][$b] = S::mix(shared[g].xor3(V::splat(cpu, keys[$b]), x[g][$a]), x[g][$b]);
                 }
             };
         }
         two_rounds!(0 1, 2 3);
         two_rounds!(2 3, 0 1);
     }
-    for g in 0..N {
-        groups[g] = [x[g][3], x[g][2], x[g][1], x[g][0]];
-    }
+    *groups = x;
 }
 
-/// As [`many`], for two or more groups that stay in memory. Each group's S-box is started before the
-/// round of the one before is completed, which covers its latency.
+/// As [`many`], for more than [`LAG`] groups that stay in memory. One group's round is completed as
+/// a later one's is started.
 #[inline(always)]
 fn in_memory<V: Vector, S: Sbox<V>>(keys: &RoundKeys, groups: &mut [[V; 4]]) {
     #[inline(always)]
-    fn start<V: Vector, S: Sbox<V>>(x: &[V; 4], round: usize, key: V) -> V {
-        let t = ((key ^ x[(round + 1) % 4]).opaque() ^ x[(round + 2) % 4]).opaque()
-            ^ x[(round + 3) % 4];
-        S::start(t)
+    fn input<V: Vector>(x: &[V; 4], round: usize, key: V) -> V {
+        ((key ^ x[(round + 1) % 4]).opaque() ^ x[(round + 2) % 4]).opaque() ^ x[(round + 3) % 4]
     }
     let cpu = groups[0][0].cpu();
     let mut key = V::splat(cpu, keys[0]);
-    let mut started = start::<V, S>(&groups[0], 0, key);
-    for round in 0..32 {
-        for g in 0..groups.len() {
-            let next = if let Some(group) = groups.get(g + 1) {
-                start::<V, S>(group, round, key)
-            } else {
-                key = V::splat(cpu, keys[(round + 1) % 32]);
-                start::<V, S>(&groups[0], round + 1, key)
-            };
-            groups[g][round % 4] = S::mix(started, groups[g][round % 4]);
-            started = next;
-        }
+    let mut stages = [key; _];
+    for group in &groups[..LAG] {
+        S::mix_staged(&mut stages, input(group, 0, key), key);
     }
-    for group in groups {
-        *group = [group[3], group[2], group[1], group[0]];
+    for round in 0..32 {
+        let turn = groups.len() - LAG;
+        for g in 0..turn {
+            let t = input(&groups[g + LAG], round, key);
+            groups[g][round % 4] = S::mix_staged(&mut stages, t, groups[g][round % 4]);
+        }
+        key = V::splat(cpu, keys[(round + 1) % 32]);
+        for g in 0..LAG {
+            let t = input(&groups[g], round + 1, key);
+            groups[turn + g][round % 4] =
+                S::mix_staged(&mut stages, t, groups[turn + g][round % 4]);
+        }
     }
 }
 
@@ -173,7 +164,7 @@ fn few<V: Vector, S: Sbox<V>, const N: usize>(keys: &RoundKeys, groups: &mut [[V
         state.round::<S, false>(V::splat(cpu, keys[(round + 1) % 32]));
     });
     for g in 0..N {
-        groups[g] = states[g].output();
+        groups[g] = states[g].words;
     }
 }
 
