@@ -19,6 +19,7 @@ pub(crate) trait Feed {
     type Row: Word;
 
     /// Whether there is so much of that work that fewer instructions beat a shorter chain.
+    #[cfg(target_arch = "x86_64")]
     const CROWDED: bool = false;
 
     fn column(&self) -> Column<'_, Self::Row>;

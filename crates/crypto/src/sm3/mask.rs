@@ -66,16 +66,19 @@ impl Mask {
         self.apply_held(head, decrypting);
         // If there is more, the stride is spent, and the hash holds no partial block.
         let (engine, (strides, tail)) = (Engine::best(), rest.as_chunks_mut());
-        self.seen[0] |= engine.bundle(
+        let (seen, ahead) = engine.bundle(
             &mut self.c3.state,
             strides,
             &mut self.counters,
             &mut self.stride,
             decrypting,
         );
+        self.seen[0] |= seen;
         self.c3.len += size_of_val(strides) as u64;
-        if !tail.is_empty() {
-            engine.derive(&mut self.counters, &mut self.stride);
+        if ahead || !tail.is_empty() {
+            if !ahead {
+                engine.derive(&mut self.counters, &mut self.stride);
+            }
             self.used = 0;
             self.apply_held(tail, decrypting);
         }
@@ -107,7 +110,7 @@ mod tests {
         let message: Vec<u8> = (0..30_000u32).map(|i| (i * i / 7) as u8).collect();
         let mut c2 = message.clone();
         let c3 = Schedule::Apart(Techniques::NONE).encrypt(&SHARED, &mut c2).unwrap();
-        for size in [1, 31, 32, 480, 511, 512, 513, 992, 1100, 9000, 12_345] {
+        for size in [1, 31, 32, 480, 511, 512, 513, 992, 1100, 8672, 9000, 12_345] {
             let (mut data, mut forward, mut backward) =
                 (message.clone(), Mask::new(&SHARED), Mask::new(&SHARED));
             data.chunks_mut(size).for_each(|piece| forward.encrypt(piece).unwrap());

@@ -14,7 +14,7 @@ use std::arch::asm;
 /// assembly. A crowded feed takes the longer chain, which is two instructions fewer.
 ///
 /// The order, and the place of the feed's step, are measured on Zen 3: others cost up to 15%. So is
-/// the jump to the next instruction. Without it crowded rounds run at the decoder's four
+/// the jump to the next cache line. Without it crowded rounds run at the decoder's four
 /// instructions a cycle, as if only a taken branch led back to the cache of decoded ones.
 #[inline(always)]
 pub(super) fn round<const J: usize, F: Feed, C: X86>(
@@ -37,6 +37,7 @@ pub(super) fn round<const J: usize, F: Feed, C: X86>(
         asm!(
             ".if {j} % {between_jumps} == 0",
             "jmp 2f",
+            ".p2align 6",
             "2:",
             ".endif",
             "rorx {t0:e}, {a:e}, 20",

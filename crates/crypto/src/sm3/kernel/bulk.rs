@@ -26,7 +26,7 @@ pub(super) fn compress<C: X86>(cpu: C, state: &mut State, strides: &[Stride]) {
 }
 
 /// Masks two or more strides and hashes their plaintext.
-/// `mask` is scratch space. Returns the OR of the mask's bytes.
+/// Leaves the next stride's mask in `mask`, and returns the OR of the bytes that it used.
 #[inline(always)]
 pub(super) fn bundle<C: X86>(
     cpu: C,
@@ -39,15 +39,21 @@ pub(super) fn bundle<C: X86>(
     let count = strides.len();
     let passes = &mut Passes::new(cpu);
     let mut source = Masking::<C> { strides, counters, mask, passes, decrypting, seen: 0 };
+    // Kept in memory, its fields leave the last two registers to the rounds' pointers.
+    black_box(&mut source);
     pipeline(cpu, state, count, &mut source);
-    // The mask was made for two strides past the last.
-    source.counters.advance((2 * MAX_LANES as u32).wrapping_neg());
+    // One more was made than was kept.
+    source.counters.advance((MAX_LANES as u32).wrapping_neg());
     source.seen
 }
 
 /// Passes on [`bundle`]'s result after zeroing its frame, which lies deeper than SM2's own scrub reaches.
-pub(super) fn scrubbed(seen: u8) -> u8 {
-    zeroize::zeroize_stack::<{ 28 << 10 }>();
+pub(super) fn scrubbed<C: X86>(_: C, seen: u8) -> u8 {
+    if C::AVX512 {
+        zeroize::zeroize_stack::<{ 28 << 10 }>();
+    } else {
+        zeroize::zeroize_stack::<{ 20 << 10 }>();
+    }
     seen
 }
 
@@ -55,6 +61,9 @@ pub(super) fn scrubbed(seen: u8) -> u8 {
 trait Source<C: X86> {
     /// See [`Feed::CROWDED`].
     const CROWDED: bool = false;
+
+    /// Whether the caller zeroes the whole frame afterwards.
+    const SCRUBBED: bool = false;
 
     /// Loads a stride's first sixteen rows of W, and twelve of W'.
     fn load(&mut self, cpu: C, index: usize, schedule: &mut Schedule);
@@ -65,6 +74,7 @@ trait Source<C: X86> {
         None
     }
 
+    /// Called after each block, except those of the last stride.
     #[inline(always)]
     fn end_block(&mut self, _block: usize) {}
 }
@@ -88,7 +98,10 @@ fn pipeline<C: X86, S: Source<C>>(cpu: C, state: &mut State, count: usize, sourc
         expand_row(cpu, &mut current.0[Rows::<C>::w(j)..]);
     }
     for index in 1..count + 1 {
-        if index < count {
+        // In memory, for the reason that `bundle` gives.
+        let mut more = index < count;
+        black_box(&mut more);
+        if more {
             source.load(cpu, index, next);
         }
         for block in 0..8 {
@@ -104,13 +117,17 @@ fn pipeline<C: X86, S: Source<C>>(cpu: C, state: &mut State, count: usize, sourc
                 chain,
                 &mut Between::<C, S> { column, rows, partial, rider, source: PhantomData },
             );
-            source.end_block(block);
+            if more {
+                source.end_block(block);
+            }
         }
         std::mem::swap(&mut current, &mut next);
     }
     write_state(chain, state);
-    wipe(&mut current.0, 0);
-    wipe(&mut next.0, 0);
+    if !S::SCRUBBED {
+        wipe(&mut current.0, 0);
+        wipe(&mut next.0, 0);
+    }
 }
 
 /// What happens between the rounds of a stride's block.
@@ -220,6 +237,7 @@ struct Masking<'a, C: Cpu> {
 impl<C: X86> Source<C> for Masking<'_, C> {
     /// Eight lanes with no rotation or three-way logic take four times the instructions of sixteen.
     const CROWDED: bool = !C::AVX512;
+    const SCRUBBED: bool = true;
 
     #[inline(always)]
     fn load(&mut self, cpu: C, index: usize, schedule: &mut Schedule) {

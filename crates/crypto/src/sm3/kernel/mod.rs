@@ -169,7 +169,8 @@ impl Engine {
     }
 
     /// Masks `strides` with the KDF's next output and compresses their plaintext, where possible each
-    /// in the other's idle slots. `mask` is scratch space. Returns the OR of the mask's bytes.
+    /// in the other's idle slots. Returns the OR of the mask's bytes, and whether `mask`, which is
+    /// otherwise scratch space, was left with the stride of output that follows.
     pub(super) fn bundle(
         self,
         state: &mut State,
@@ -177,19 +178,17 @@ impl Engine {
         counters: &mut Counters,
         mask: &mut [u8; STRIDE],
         decrypting: bool,
-    ) -> u8 {
+    ) -> (u8, bool) {
         #[cfg(target_arch = "x86_64")]
         match self {
             _ if strides.len() < 4 * bulk::FEWEST_STRIDES => {}
             Self::Avx2(token) => {
-                return bulk::scrubbed(
-                    dispatch!(@run token, cpu, bulk::bundle(cpu, state, strides, counters, mask, decrypting)),
-                );
+                let seen = dispatch!(@run token, cpu, bulk::bundle(cpu, state, strides, counters, mask, decrypting));
+                return (bulk::scrubbed(token, seen), true);
             }
             Self::Avx512(token) => {
-                return bulk::scrubbed(
-                    dispatch!(@run token, cpu, bulk::bundle(cpu, state, strides, counters, mask, decrypting)),
-                );
+                let seen = dispatch!(@run token, cpu, bulk::bundle(cpu, state, strides, counters, mask, decrypting));
+                return (bulk::scrubbed(token, seen), true);
             }
             Self::Portable | Self::Sse(_) => {}
         }
@@ -204,7 +203,7 @@ impl Engine {
                 seen |= apply_mask(stride, mask);
             }
         }
-        seen
+        (seen, false)
     }
 }
 
