@@ -1,4 +1,4 @@
-//! A bot that answers every message with its own text.
+//! A bot that answers every direct message with its own text.
 //!
 //! ```text
 //! chisu --home echo-home join LINK
@@ -8,7 +8,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use chisu_client::{Client, Draft, Error, Options};
+use chisu_client::{Chat, Client, Draft, Error, Options};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let home = PathBuf::from(std::env::args_os().nth(1).ok_or("usage: echo_bot HOME")?);
@@ -32,9 +32,13 @@ fn take_turn(bot: &mut Client) -> Result<(), Error> {
     bot.sync()?;
     while let Some(batch) = bot.unshown()? {
         for entry in &batch.entries {
-            let Some(text) = entry.text() else { continue };
+            // In a group it would answer everybody, and two bots would answer each other for ever.
+            let is_direct = entry.conversation == Chat::Person(entry.from.clone());
+            let Some(text) = entry.text().filter(|_| is_direct && entry.status.is_none()) else {
+                continue;
+            };
             // After a crash the batch comes again. The key keeps the bot from answering twice.
-            let answer = Draft { text, key: Some(&entry.id.to_string()) };
+            let answer = Draft { text, key: Some(&entry.id.to_string()), ..Draft::default() };
             match bot.queue_all(&entry.conversation, &[answer]) {
                 Ok(_) => {}
                 Err(error @ (Error::KeyChanged(_) | Error::Blocked(_))) => eprintln!("{error}"),

@@ -6,10 +6,11 @@ use chisu_core::address::Address;
 use chisu_core::ids::DeviceId;
 
 use crate::device::{Device, Identity};
+use crate::enrol::Inheritance;
 use crate::relay::Relay;
 use crate::sync::Memory;
 use crate::vault::Vault;
-use crate::{Error, Options};
+use crate::{Chat, Error, Options};
 
 /// One device, unlocked.
 pub struct Client {
@@ -27,12 +28,14 @@ impl Client {
 
     /// Unlocks the device in `home`. It does not touch the network.
     pub fn open(home: &Path, passphrase: &str, options: Options) -> Result<Self, Error> {
-        let vault = Vault::open(home, passphrase, options.environment.random.clone())?;
-        let identity = vault.read(|tx| tx.get::<Identity>(&()))?;
-        match identity.filter(|identity| identity.joining.is_none()) {
-            Some(identity) => Ok(Self::new(vault, Device::new(identity, options))),
-            None => Err(Error::JoinUnfinished(home.into())),
-        }
+        let vault = Vault::open(home, passphrase, &options)?;
+        let (identity, inheritance) =
+            vault.read(|tx| Ok((tx.get::<Identity>(&())?, tx.get::<Inheritance>(&())?)))?;
+        let identity =
+            identity.filter(|identity| identity.joining.is_none() && inheritance.is_none());
+        let identity = identity.ok_or_else(|| Error::JoinUnfinished(home.into()))?;
+        let client = Self::new(vault, Device::new(identity, options));
+        client.erase_doomed().map(|()| client)
     }
 
     pub(crate) fn new(vault: Vault, device: Device) -> Self {
@@ -57,6 +60,15 @@ impl Client {
     /// Reads a full address, or a bare name as one in this domain.
     pub fn resolve(&self, name_or_address: &str) -> Result<Address, Error> {
         Ok(Address::parse_in(name_or_address, &self.address().domain)?)
+    }
+
+    /// Reads a conversation as people name it: an address, a bare name, or `group:` and a group's
+    /// name or id.
+    pub fn resolve_chat(&self, text: &str) -> Result<Chat, Error> {
+        match text.trim_start().strip_prefix("group:") {
+            Some(group) => self.resolve_group(group).map(Chat::Group),
+            None => self.resolve(text).map(Chat::Person),
+        }
     }
 
     /// Wraps the vault's key under a new passphrase. Copies made earlier keep the old one.

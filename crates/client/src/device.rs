@@ -9,11 +9,13 @@ use chisu_core::identity::{Credential, DomainKey, RelayCard};
 use chisu_core::ids::DeviceId;
 use chisu_core::invitation::Token;
 use chisu_core::keys::KeyCache;
+use chisu_core::roster::Author;
 use chisu_crypto::sm2::{PublicKey, SecretKey};
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
+use crate::Chat;
 use crate::options::{Options, Trace};
-use crate::vault::{Kind, Record};
+use crate::vault::record;
 
 /// What enrolment leaves in the vault.
 #[derive(Clone, MlsSize, MlsEncode, MlsDecode)]
@@ -30,19 +32,13 @@ pub(crate) struct Identity {
     pub invited_by: [u8; 32],
 }
 
-impl Record for Identity {
-    const KIND: Kind = Kind::Identity;
-    type Key = ();
-}
+record!(Identity, Identity, ());
 
 /// The account key, apart from the device's own keys because only a primary device has it.
 #[derive(MlsSize, MlsEncode, MlsDecode)]
 pub(crate) struct AccountKey(#[mls_codec(with = "codec::secret_key")] pub SecretKey);
 
-impl Record for AccountKey {
-    const KIND: Kind = Kind::AccountKey;
-    type Key = ();
-}
+record!(AccountKey, AccountKey, ());
 
 #[derive(Clone)]
 pub(crate) struct Device {
@@ -66,6 +62,15 @@ impl Device {
 
     pub fn account(&self) -> (&Address, &PublicKey) {
         (self.address(), &self.identity.credential.claim.account_key)
+    }
+
+    pub fn author(&self) -> Author<'_> {
+        Author { credential: &self.identity.credential, key: &self.identity.sign }
+    }
+
+    /// The conversation with oneself, which also keeps the account's devices in step.
+    pub fn own_chat(&self) -> Chat {
+        self.address().into()
     }
 
     pub fn domain(&self) -> &DomainKey {

@@ -1,105 +1,139 @@
 //! The lines of a conversation, as users see them.
 
-use std::fmt;
-
 use chisu_core::address::Address;
+use chisu_core::content::Post;
 use chisu_core::environment::Timestamp;
-use chisu_core::ids::EntryId;
+use chisu_core::ids::{ConversationId, EntryId};
+use chisu_core::roster::RuleError;
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
+
+use crate::Event;
+
+/// A conversation.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, MlsSize, MlsEncode, MlsDecode)]
+#[repr(u8)]
+pub enum Chat {
+    /// With one person. With oneself, it holds notes.
+    Person(Address) = 1u8,
+    /// A group.
+    Group(ConversationId) = 2u8,
+}
+
+impl From<&Address> for Chat {
+    fn from(address: &Address) -> Self {
+        Self::Person(address.clone())
+    }
+}
+
+impl From<ConversationId> for Chat {
+    fn from(group: ConversationId) -> Self {
+        Self::Group(group)
+    }
+}
+
+impl From<&Chat> for Chat {
+    fn from(chat: &Chat) -> Self {
+        chat.clone()
+    }
+}
 
 /// A message, or something that happened in a conversation.
 #[derive(Clone, Debug, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
 #[non_exhaustive]
 pub struct Entry {
-    /// For a message, the same on the sender's device and the receiver's.
+    /// For a message, the same on every device.
     pub id: EntryId,
-    /// The other person.
-    pub conversation: Address,
-    /// Who wrote the message, or whom the event is about.
+    /// Where it stands.
+    pub conversation: Chat,
+    /// Who wrote the message, or who caused the event or is its subject.
     pub from: Address,
     /// For a message, by its sender's clock.
     pub sent_at: Timestamp,
-    /// The text or the event.
+    /// The message or the event.
     pub item: Item,
     /// On one's own messages, how far they have got.
     pub status: Option<Status>,
+    /// On one's own messages in a group, how many people they have reached.
+    pub tally: Option<Tally>,
     /// It arrived after messages that its sender wrote later. History has it in its right place.
     pub late: bool,
+    /// It is somebody else's message, and none of this account's devices has marked it read.
+    pub unread: bool,
 }
 
 impl Entry {
-    /// The text, if this is a message.
-    pub fn text(&self) -> Option<&str> {
+    pub(crate) fn new(
+        id: EntryId,
+        conversation: Chat,
+        from: Address,
+        sent_at: Timestamp,
+        item: Item,
+    ) -> Self {
+        let (status, tally) = (None, None);
+        Self { id, conversation, from, sent_at, item, status, tally, late: false, unread: false }
+    }
+
+    /// The message, if this is one.
+    pub fn message(&self) -> Option<&Message> {
         match &self.item {
-            Item::Text(text) => Some(text),
+            Item::Message(message) => Some(message),
             Item::Event(_) => None,
         }
+    }
+
+    /// The text, if this is a message.
+    pub fn text(&self) -> Option<&str> {
+        self.message().map(|message| message.post.text.as_str())
     }
 }
 
 /// What an entry holds.
 #[derive(Clone, Debug, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
 #[repr(u8)]
+#[expect(clippy::large_enum_variant, reason = "nearly every entry is a message")]
 pub enum Item {
-    /// What somebody wrote, byte for byte. Escape it before it reaches a terminal or a page.
-    Text(String) = 1u8,
+    /// What somebody wrote.
+    Message(Message) = 1u8,
     /// What happened.
     Event(Event) = 2u8,
 }
 
-/// Something that happened in a conversation. `Display` gives a sentence about it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
-#[repr(u8)]
+/// A post, and what has become of it.
+#[derive(Clone, Debug, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
 #[non_exhaustive]
-pub enum Event {
-    /// This many messages are missing here. Each that is recovered takes its place in history.
-    Gap(u64) = 1u8,
-    /// The directory offers a new account key for the person.
-    KeyChanged = 2u8,
-    /// The new key was accepted.
-    KeyAccepted = 3u8,
-    /// The person moved the conversation to a successor group.
-    Restarted = 4u8,
-    /// This many of one's own messages failed, for this reason.
-    NotDelivered((u64, Failure)) = 5u8,
-    /// This device's vault was put back from a copy. It is in the conversation with oneself.
-    OldVault = 6u8,
+pub struct Message {
+    /// Its text is that of the latest edit.
+    pub post: Post,
+    /// When it was last edited, by its author's clock.
+    pub edited_at: Option<Timestamp>,
+    /// At most one for each person.
+    pub reactions: Vec<Reaction>,
+    /// When this device will erase it.
+    pub disappears_at: Option<Timestamp>,
 }
 
-impl Event {
-    /// A stable name for programs.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Gap(_) => "gap",
-            Self::KeyChanged => "key_changed",
-            Self::KeyAccepted => "key_accepted",
-            Self::Restarted => "restarted",
-            Self::NotDelivered(_) => "not_delivered",
-            Self::OldVault => "old_vault",
-        }
-    }
+/// One person's reaction.
+#[derive(Clone, Debug, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
+#[non_exhaustive]
+pub struct Reaction {
+    /// Whose.
+    pub from: Address,
+    /// Usually an emoji. It is its sender's text, so escape it.
+    pub text: String,
+    /// When, by their clock.
+    pub at: Timestamp,
 }
 
-impl fmt::Display for Event {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let messages = |count: &u64| match count {
-            1 => "1 message".to_owned(),
-            _ => format!("{count} messages"),
-        };
-        match self {
-            Self::Gap(count) => write!(f, "{} missing here, and asked for again", messages(count)),
-            Self::KeyChanged => f.write_str(
-                "has a new key; nothing is sent or shown until you compare safety numbers and accept it",
-            ),
-            Self::KeyAccepted => f.write_str("has a new key, which you accepted"),
-            Self::OldVault => f.write_str(
-                "this device was put back from a copy; contacts are asked for what it missed, \
-                 but anybody who first wrote since the copy must write again",
-            ),
-            Self::Restarted => f.write_str("restarted the conversation's encryption to repair it"),
-            Self::NotDelivered((count, why)) => write!(f, "{} failed: {why}", messages(count)),
-        }
-    }
+/// How many people have a message.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
+#[non_exhaustive]
+pub struct Tally {
+    /// Those whom it was sent to.
+    pub recipients: u32,
+    /// Those who have it on a device.
+    pub delivered: u32,
+    /// Those who have read it, and say so.
+    pub read: u32,
 }
 
 /// How far one's own message has got.
@@ -111,10 +145,12 @@ pub enum Status {
     Queued = 1u8,
     /// On the relay's disk.
     Sent = 2u8,
-    /// In the recipient's vault, as their ACK proves.
+    /// On a device of each recipient, as their ACKs prove.
     Delivered = 3u8,
+    /// Each recipient has read it.
+    Read = 4u8,
     /// It will not be tried again.
-    Failed(Failure) = 4u8,
+    Failed(Failure) = 5u8,
 }
 
 impl Status {
@@ -124,6 +160,7 @@ impl Status {
             Self::Queued => "queued",
             Self::Sent => "sent",
             Self::Delivered => "delivered",
+            Self::Read => "read",
             Self::Failed(_) => "failed",
         }
     }
@@ -143,4 +180,16 @@ pub enum Failure {
     /// It was encrypted for an account key that has since been replaced.
     #[error("it was written for their old key; send it again if it is meant for the new one")]
     KeyChanged = 3u8,
+    /// The group's roster changed before it had arrived.
+    #[error(transparent)]
+    NotAllowed(RuleError) = 4u8,
+    /// The relay has no room for its file.
+    #[error("your files fill your space on the relay; wait for some to expire, or ask your admin")]
+    Quota = 5u8,
+    /// The copy of its file in the home is gone.
+    #[error("the copy of its file is gone from this device; send the file again")]
+    FileLost = 6u8,
+    /// It was in the outbox of the device whose backup this one restored.
+    #[error("it had not left the old device at its last backup; send it again if it matters")]
+    DeviceLost = 7u8,
 }

@@ -6,9 +6,12 @@ use std::path::{Path, PathBuf};
 use chisu_core::address::{Address, AddressError, Domain};
 use chisu_core::codec::Malformed;
 use chisu_core::envelope::EnvelopeError;
-use chisu_core::ids::EntryId;
-use chisu_core::limits::MAX_TEXT_BYTES;
+use chisu_core::ids::{DeviceId, EntryId};
+use chisu_core::limits::{
+    MAX_FILE_BYTES, MAX_FILE_NAME_BYTES, MAX_MENTIONS, MAX_REACTION_BYTES, MAX_TEXT_BYTES,
+};
 use chisu_core::passphrase::PassphraseError;
+use chisu_core::roster::RuleError;
 use chisu_core::storage_key::OpenError;
 use chisu_link::LinkError;
 use mls_rs::error::MlsError;
@@ -49,8 +52,72 @@ pub enum Error {
     #[error("{0} is your own address; name somebody else")]
     OwnAddress(Address),
     /// The text is past [`MAX_TEXT_BYTES`].
-    #[error("the message is longer than {MAX_TEXT_BYTES} bytes; split it")]
+    #[error("the message is longer than {MAX_TEXT_BYTES} bytes; split it, or send it as a file")]
     TextTooLong,
+    /// A reaction, a file's name or a list of mentions is past its limit.
+    #[error(
+        "a reaction takes at most {MAX_REACTION_BYTES} bytes, a file's name {MAX_FILE_NAME_BYTES}, \
+         and a message {MAX_MENTIONS} mentions; give less"
+    )]
+    TooLong,
+    /// The file is past [`MAX_FILE_BYTES`].
+    #[error("the file is larger than {} GiB; split it", MAX_FILE_BYTES >> 30)]
+    FileTooLarge,
+    /// The file to be sent could not be read.
+    #[error("cannot read the file: {0}")]
+    Input(io::Error),
+    /// The message has no attachment.
+    #[error("the message {0} has no file")]
+    NoFile(EntryId),
+    /// What the relay holds is not what was sent.
+    #[error("the file on the relay is not the one that was sent; ask for it again")]
+    BadFile,
+    /// The group's rules do not allow it.
+    #[error(transparent)]
+    Rule(#[from] RuleError),
+    /// No group here has that name or id.
+    #[error("you have no group called {0:?}; fetch your mail, and list your groups")]
+    NoSuchGroup(String),
+    /// Several groups here have that name.
+    #[error("several of your groups are called {0:?}; list your groups, and give the id instead")]
+    AmbiguousGroup(String),
+    /// This account is in a group of that name already.
+    #[error("you are in a group called {0:?} already; choose another name")]
+    GroupNameTaken(String),
+    /// The person is not in the group.
+    #[error("{0} is not in the group; list its members")]
+    NotInGroup(Address),
+    /// Only the primary device has the account key.
+    #[error(
+        "only the account's primary device can do that; use it, or restore with the recovery code"
+    )]
+    NotPrimary,
+    /// The account has no such device.
+    #[error("the account has no device {0}; take an id from the list of devices")]
+    NoSuchDevice(DeviceId),
+    /// The primary device cannot revoke itself.
+    #[error("this is the primary device; to replace it, restore the account on the new one")]
+    OwnDevice,
+    /// The other side of a link did not take part.
+    #[error(
+        "the other device did not answer in time; make a new link, and keep its command running"
+    )]
+    LinkTimedOut,
+    /// The invitation restores an account.
+    #[error("this invitation restores an account; use it with the recovery code")]
+    NeedsRecoveryCode,
+    /// The invitation does not restore an account.
+    #[error("this invitation does not restore an account; join with it, or ask for one that does")]
+    NotARestore,
+    /// The code does not open the backup.
+    #[error("the recovery code does not open this account's backup; use its latest code")]
+    WrongRecoveryCode,
+    /// The backup or the history was written by a later release.
+    #[error("cannot read the account's history: {0}")]
+    Archive(Malformed),
+    /// No backup can be made.
+    #[error("the account has no recovery code yet; make one")]
+    NoRecoveryCode,
     /// The contact's account key is not the pinned one.
     #[error("the key of {0} has changed; compare safety numbers with them, then accept it")]
     KeyChanged(Address),

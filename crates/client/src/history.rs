@@ -1,13 +1,15 @@
-//! Reading the vault: what is new, a conversation's history, and search. None of it needs a network.
+//! Reading the vault: what is new, and a conversation's history. None of it needs a network.
 
-use chisu_core::address::Address;
+use chisu_core::content::Body;
+use chisu_core::environment::Timestamp;
 use chisu_core::ids::EntryId;
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
-use crate::vault::{Kind, Lock, Record, Row, Tx};
-use crate::{Client, Entry, Error, Event, Item};
+use crate::thread;
+use crate::vault::{BLANK, Lock, Row, Tx, record};
+use crate::{Chat, Client, Entry, Error, Event, Item};
 
-/// Messages from others, and events, in the order in which they reached this device.
+/// Events, and messages from other devices, in the order in which they reached this one.
 ///
 /// While it exists, other readers of this home wait, so two of them never show one entry twice.
 pub struct Batch {
@@ -19,11 +21,10 @@ pub struct Batch {
     _reading: Lock,
 }
 
-/// Entries read from the vault a page at a time, so that memory stays flat.
+/// A conversation's entries, read from the vault a page at a time so that memory stays flat.
 pub struct Entries<'a> {
     client: &'a Client,
-    /// One conversation in its own order, or all of them in order of arrival.
-    conversation: Option<Address>,
+    chat: Chat,
     last: Option<Row>,
     page: std::vec::IntoIter<Row>,
     finished: bool,
@@ -32,11 +33,7 @@ pub struct Entries<'a> {
 /// The last arrival that has been shown.
 #[derive(Default, MlsSize, MlsEncode, MlsDecode)]
 struct Shown(u64);
-
-impl Record for Shown {
-    const KIND: Kind = Kind::Shown;
-    type Key = ();
-}
+record!(Shown, Shown, ());
 
 impl Client {
     /// The next entries that have not been shown, if there are any. Handle them, then call
@@ -52,7 +49,7 @@ impl Client {
         self.batch_after(row.arrival, Lock::reading(self.vault.home())?)
     }
 
-    /// Records that a batch has been handled.
+    /// Records that a batch has been handled on this device. That is not reading: it tells nobody.
     pub fn mark_shown(&mut self, batch: Batch) -> Result<(), Error> {
         self.vault.note(|tx| {
             // A batch that starts past the mark would skip entries that nobody has seen.
@@ -63,50 +60,148 @@ impl Client {
         })
     }
 
-    /// One conversation from its start. Each sender's messages are in the order that they were
-    /// written, even those that came late.
-    pub fn history(&self, with: &Address) -> Entries<'_> {
-        Entries::new(self, Some(with.clone()))
+    /// One conversation from its start, with edits and reactions folded into their messages. Each
+    /// sender's messages are in the order that they were written, even those that came late.
+    pub fn history(&self, chat: impl Into<Chat>) -> Entries<'_> {
+        Entries {
+            client: self,
+            chat: chat.into(),
+            last: None,
+            page: Vec::new().into_iter(),
+            finished: false,
+        }
     }
 
-    /// Every message that contains `text`, in any letter case, oldest first.
-    pub fn search(&self, text: &str) -> impl Iterator<Item = Result<Entry, Error>> + use<'_> {
-        let wanted = text.to_lowercase();
-        Entries::new(self, None).filter(move |entry| match entry {
-            Ok(entry) => entry.text().is_some_and(|text| text.to_lowercase().contains(&wanted)),
-            Err(_) => true,
+    /// The last `count` entries of a conversation, or those before the entry `before`, oldest first.
+    pub fn page(
+        &self,
+        chat: impl Into<Chat>,
+        before: Option<EntryId>,
+        count: usize,
+    ) -> Result<Vec<Entry>, Error> {
+        let (chat, now, mut entries) = (chat.into(), self.device.now(), Vec::new());
+        self.vault.read(|tx| {
+            let mut last =
+                before.map(|id| tx.entry(id)?.ok_or(Error::NoSuchEntry(id))).transpose()?;
+            while entries.len() < count {
+                let rows = tx.conversation_before(&chat, last.as_ref(), count - entries.len())?;
+                last = rows.last().cloned();
+                entries.extend(rows.into_iter().filter_map(|row| row.in_history(now)));
+                if last.is_none() {
+                    break;
+                }
+            }
+            Ok(())
+        })?;
+        entries.reverse();
+        Ok(entries)
+    }
+
+    /// One entry of history.
+    pub fn entry(&self, id: EntryId) -> Result<Entry, Error> {
+        let row = self.vault.read(|tx| tx.entry(id))?;
+        row.and_then(|row| row.in_history(self.device.now())).ok_or(Error::NoSuchEntry(id))
+    }
+
+    /// Every conversation that has a history, the one with the latest entry first.
+    pub fn chats(&self) -> Result<Vec<Chat>, Error> {
+        self.vault.read(|tx| {
+            tx.latest_rows()
+                .map(|rows| rows.into_iter().map(|row| row.stored.entry.conversation).collect())
         })
     }
 
+    /// How many of a conversation's messages are unread.
+    pub fn unread(&self, chat: impl Into<Chat>) -> Result<u64, Error> {
+        self.vault.read(|tx| tx.count_unread(&chat.into()))
+    }
+
+    /// A conversation as people name it: an address, or `group:` and the group's name.
+    pub fn label(&self, chat: &Chat) -> Result<String, Error> {
+        let id = match chat {
+            Chat::Person(address) => return Ok(address.to_string()),
+            Chat::Group(id) => *id,
+        };
+        let name = self.names()?.into_iter().find(|group| group.id == id).map(|group| group.name);
+        Ok(format!("group:{}", name.unwrap_or_else(|| id.to_string())))
+    }
+
+    /// Erases the messages whose time is up, and their files.
+    pub(crate) fn erase_doomed(&self) -> Result<(), Error> {
+        let now = self.device.now();
+        if self.vault.read(|tx| tx.next_doom())?.is_some_and(|at| at <= now) {
+            self.vault.write(|tx| thread::erase_doomed(tx, now))?;
+            self.discard_files()?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn mark_all_shown(tx: &Tx<'_>) -> Result<(), Error> {
+        tx.put(&(), &Shown(tx.last_arrival()?))
+    }
+
     fn batch_after(&mut self, start: u64, lock: Lock) -> Result<Option<Batch>, Error> {
-        let mut batch = Batch { entries: Vec::new(), start, end: start, _reading: lock };
+        let (mut batch, now) =
+            (Batch { entries: Vec::new(), start, end: start, _reading: lock }, self.device.now());
         while batch.entries.is_empty() {
-            let rows = self.vault.read(|tx| tx.arrivals_after(batch.end))?;
-            let Some(last) = rows.last() else {
+            let before = batch.end;
+            self.vault.read(|tx| {
+                tx.arrivals_after(before)?.into_iter().try_for_each(|row| {
+                    batch.end = row.arrival;
+                    row.in_news(tx, now).map(|entry| batch.entries.extend(entry))
+                })
+            })?;
+            if batch.end == before {
                 // Moves the mark past one's own messages, so that they are not opened again.
                 return self.mark_shown(batch).map(|()| None);
-            };
-            batch.end = last.arrival;
-            let entries = rows.into_iter().map(|row| row.stored.entry);
-            batch
-                .entries
-                .extend(entries.filter(|entry| entry.status.is_none() && is_visible(entry)));
+            }
         }
         Ok(Some(batch))
     }
 }
 
-impl<'a> Entries<'a> {
-    fn new(client: &'a Client, conversation: Option<Address>) -> Self {
-        Self { client, conversation, last: None, page: Vec::new().into_iter(), finished: false }
+impl Row {
+    pub(crate) fn in_history(self, now: Timestamp) -> Option<Entry> {
+        let has_own_line = matches!(self.stored.action, None | Some(Body::Timer(_)));
+        self.visible(now).filter(|_| has_own_line)
     }
 
+    fn in_news(self, tx: &Tx<'_>, now: Timestamp) -> Result<Option<Entry>, Error> {
+        let (is_own, is_action) = (self.stored.origin.is_some(), self.stored.action.is_some());
+        let Some(mut entry) = self.visible(now).filter(|_| !is_own) else { return Ok(None) };
+        match &mut entry.item {
+            Item::Event(Event::Recalled(_)) if !is_action => return Ok(None),
+            Item::Event(Event::Edited((post, text))) => {
+                let post = tx.entry(*post)?.and_then(|post| post.visible(now));
+                let Some(current) = post.as_ref().and_then(Entry::text) else { return Ok(None) };
+                *text = current.into();
+            }
+            _ => {}
+        }
+        Ok(Some(entry))
+    }
+
+    fn visible(self, now: Timestamp) -> Option<Entry> {
+        let mut entry = self.stored.entry;
+        match &mut entry.item {
+            Item::Message(message) if message.disappears_at.is_some_and(|at| at <= now) => {
+                return None;
+            }
+            // One that was taken back stays in the vault, to outrank the one that it replaced.
+            Item::Message(message) => {
+                message.reactions.retain(|reaction| !reaction.text.is_empty())
+            }
+            Item::Event(_) => (entry.status, entry.tally) = (None, None),
+        }
+        (entry.item != BLANK).then_some(entry)
+    }
+}
+
+impl Entries<'_> {
     fn turn_page(&mut self) -> Result<(), Error> {
         self.finished = true;
-        let rows = self.client.vault.read(|tx| match &self.conversation {
-            Some(peer) => tx.conversation_after(peer, self.last.as_ref()),
-            None => tx.arrivals_after(self.last.as_ref().map_or(0, |row| row.arrival)),
-        })?;
+        let rows =
+            self.client.vault.read(|tx| tx.conversation_after(&self.chat, self.last.as_ref()))?;
         (self.finished, self.last) = (rows.is_empty(), rows.last().cloned());
         self.page = rows.into_iter();
         Ok(())
@@ -117,9 +212,10 @@ impl Iterator for Entries<'_> {
     type Item = Result<Entry, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
+        let now = self.client.device.now();
         while !self.finished {
-            if let Some(row) = self.page.find(|row| is_visible(&row.stored.entry)) {
-                return Some(Ok(row.stored.entry));
+            if let Some(entry) = self.page.find_map(|row| row.in_history(now)) {
+                return Some(Ok(entry));
             }
             if let Err(error) = self.turn_page() {
                 return Some(Err(error));
@@ -131,9 +227,4 @@ impl Iterator for Entries<'_> {
 
 fn shown(tx: &Tx<'_>) -> Result<u64, Error> {
     Ok(tx.get::<Shown>(&())?.unwrap_or_default().0)
-}
-
-/// A gap that has been filled stays in the vault, so that its id is still a place to read from.
-fn is_visible(entry: &Entry) -> bool {
-    entry.item != Item::Event(Event::Gap(0))
 }

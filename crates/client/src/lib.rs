@@ -34,34 +34,49 @@
 //! `examples/echo_bot.rs` does. [`Options`] passes in the clock, the randomness and the transport.
 #![forbid(unsafe_code)]
 
+mod archive;
+mod backoff;
+mod backup;
 mod client;
 mod contacts;
 mod device;
+mod devices;
 mod enrol;
 mod entry;
 mod error;
+mod event;
+mod files;
+mod groups;
 mod history;
 mod mls;
 mod options;
 mod relay;
 mod report;
+mod search;
 mod sending;
 mod sync;
 mod thread;
 mod vault;
 
 pub use chisu_core::address::Address;
+pub use chisu_core::content::{Attachment, Post};
 pub use chisu_core::environment::Timestamp;
-pub use chisu_core::ids::{DeviceId, EntryId};
+pub use chisu_core::ids::{ConversationId, DeviceId, EntryId};
 pub use chisu_core::invitation::Invitation;
-pub use chisu_core::limits::MAX_TEXT_BYTES;
+pub use chisu_core::limits::{MAX_FILE_BYTES, MAX_TEXT_BYTES};
+pub use chisu_core::recovery::RecoveryCode;
+pub use chisu_core::roster::{Effect, Member, Role, Roster, RuleError};
 pub use chisu_core::safety_number::SafetyNumber;
 
 pub use crate::client::Client;
 pub use crate::contacts::{Contact, Found};
-pub use crate::entry::{Entry, Event, Failure, Item, Status};
+pub use crate::devices::{Link, OwnDevice};
+pub use crate::entry::{Chat, Entry, Failure, Item, Message, Reaction, Status, Tally};
 pub use crate::error::Error;
+pub use crate::event::Event;
+pub use crate::files::{Meter, Staged};
+pub use crate::groups::Group;
 pub use crate::history::{Batch, Entries};
-pub use crate::options::{Observer, Options, Trace};
+pub use crate::options::{Observer, Options, Trace, WriteGate};
 pub use crate::report::{Delay, Rejection, Report};
 pub use crate::sending::Draft;

@@ -1,5 +1,6 @@
 //! What a client takes from outside.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use chisu_core::envelope::{Ack, Envelope, Opened, Sealed};
@@ -16,8 +17,12 @@ pub struct Options {
     pub transport: Arc<dyn Transport>,
     /// What each guess costs at a passphrase that this client sets.
     pub passphrase_cost: Cost,
+    /// The most threads that a file or a search takes.
+    pub threads: NonZeroUsize,
     /// Sees each message's envelope, **with its secrets**. For demonstrations and experiments.
     pub observer: Option<Observer>,
+    /// Is asked before each commit to the vault, which its error undoes. For simulating crashes.
+    pub write_gate: Option<WriteGate>,
 }
 
 impl Default for Options {
@@ -26,13 +31,18 @@ impl Default for Options {
             environment: Environment::default(),
             transport: Arc::new(Tcp),
             passphrase_cost: Cost::default(),
+            threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             observer: None,
+            write_gate: None,
         }
     }
 }
 
 /// A function that is shown each [`Trace`].
 pub type Observer = Arc<dyn Fn(Trace<'_>) + Send + Sync>;
+
+/// A function that may fail a write.
+pub type WriteGate = Arc<dyn Fn() -> std::io::Result<()> + Send + Sync>;
 
 /// The values of Lu's steps for one message.
 #[derive(Clone, Copy)]

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use chisu_core::account::Revocation;
 use chisu_core::address::Endpoint;
 use chisu_core::codec::Wire;
+use chisu_core::environment::Timestamp;
 use chisu_core::identity::RelayCard;
 use chisu_core::limits::MAX_RELAY_ADDRESSES;
 use chisu_link::proto::HelloRequest;
@@ -11,17 +13,38 @@ use chisu_link::{Call, Connection, LinkError};
 
 use crate::device::Device;
 
+#[derive(Clone)]
 pub(crate) struct Relay {
     device: Device,
+    announced: Announcement,
     card: RelayCard,
     /// The card has addresses that the vault lacks.
     moved: bool,
     connection: Option<Arc<dyn Connection>>,
 }
 
+/// What a device tells the directory of its account, with each connection.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Announcement {
+    pub revocations: Vec<Revocation>,
+    pub renewed_at: Timestamp,
+}
+
 impl Relay {
     pub fn new(device: Device) -> Self {
-        Self { card: device.identity.relay.clone(), device, moved: false, connection: None }
+        let (card, announced) = (device.identity.relay.clone(), Announcement::default());
+        Self { card, announced, device, moved: false, connection: None }
+    }
+
+    pub fn card(&self) -> &RelayCard {
+        &self.card
+    }
+
+    /// If it is news, the next call makes a new connection, which carries it.
+    pub fn announce(&mut self, announcement: Announcement) {
+        if self.announced != announcement {
+            (self.announced, self.connection) = (announcement, None);
+        }
     }
 
     /// Every call is safe to repeat, so one that finds an old connection dead goes on a new one.
@@ -41,6 +64,8 @@ impl Relay {
         let hello = connection.call(HelloRequest {
             credential: identity.credential.to_wire(),
             token: identity.joining.as_ref().map(Wire::to_wire),
+            revocations: self.announced.revocations.iter().map(Wire::to_wire).collect(),
+            renewed_at: self.announced.renewed_at.0,
         })?;
         self.learn(hello.addresses.iter().filter_map(|address| address.parse().ok()));
         Ok(self.connection.insert(connection))

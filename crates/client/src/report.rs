@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use chisu_core::address::Address;
 use chisu_core::envelope::EnvelopeError;
+use chisu_core::roster::RuleError;
 use chisu_link::Refusal;
+
+use crate::Chat;
 
 /// What one sync did.
 #[derive(Clone, Debug, Default)]
@@ -14,10 +16,12 @@ pub struct Report {
     pub received: usize,
     /// Each piece of mail that it refused.
     pub rejected: Vec<Rejection>,
-    /// The people whose messages stay in the outbox, and why.
-    pub delayed: BTreeMap<Address, Delay>,
+    /// The conversations whose messages or changes stay in the outbox, and why.
+    pub delayed: BTreeMap<Chat, Delay>,
     /// The mailbox holds more, and nothing has been sent yet. Only `sync_step` leaves this set.
     pub more: bool,
+    /// Why the relay would not take the backup.
+    pub backup_refused: Option<Refusal>,
 }
 
 /// Why a piece of mail was refused.
@@ -27,8 +31,8 @@ pub enum Rejection {
     /// The envelope is changed or forged.
     #[error(transparent)]
     Envelope(#[from] EnvelopeError),
-    /// The header names a device that its account does not have.
-    #[error("the envelope names a device that is not in the directory")]
+    /// The header names a device that its account does not have, or has revoked.
+    #[error("the envelope names a device that is revoked, or not in the directory")]
     UnknownSender,
     /// The header was signed for somebody else.
     #[error("the envelope belongs to another conversation")]
@@ -48,13 +52,16 @@ pub enum Rejection {
     /// A slot holds something other than a valid commit.
     #[error("a change of keys breaks the conversation's rules")]
     BadCommit,
+    /// Its sender had no right to send the message, or to make the change.
+    #[error("its sender had no right to it ({0})")]
+    Rule(#[from] RuleError),
 }
 
 /// Why messages stay in the outbox although the relay was reached. Every sync tries them again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Delay {
-    /// The person is invited and has not joined.
+    /// The person is invited and has not joined, or has no device left.
     #[error("they have not joined yet")]
     NotJoined,
     /// The directory offers a key other than the pinned one.
@@ -68,6 +75,12 @@ pub enum Delay {
     /// The conversation was restarted several times within a minute.
     #[error("the conversation keeps breaking; it is tried again in a minute")]
     Unstable,
+    /// This device has no keys for the group, and has asked its members for some.
+    #[error("this device needs the group's keys; any member's sends them when next online")]
+    Rejoining,
+    /// A file is not on the relay yet, and what was written after it waits.
+    #[error("a file is still being uploaded")]
+    Uploading,
     /// The relay would not take them.
     #[error(transparent)]
     Refused(Refusal),

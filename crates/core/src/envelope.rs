@@ -10,7 +10,7 @@ use crate::codec::{self, Malformed, V1, Wire};
 use crate::environment::Random;
 use crate::header::Header;
 use crate::identity::DeviceKeys;
-use crate::ids::{DeviceId, MailId};
+use crate::ids::{DeviceId, MailId, MessageId};
 use crate::keys::{KeyCache, Purpose};
 use crate::limits::MAX_SC1_BYTES;
 use crate::secret::Secret;
@@ -108,6 +108,7 @@ pub fn seal(
     cache: &KeyCache,
     random: &mut Random,
 ) -> Result<Sealed, EnvelopeError> {
+    let salts: Vec<_> = recipients.iter().map(|to| salt(signer, header.id, to.device)).collect();
     let digest = sm3::digest(message);
     let signature = Purpose::Header.sign(signer, &signed_bytes(&header, &digest), random);
     let signed = SignedHeader { header, digest, signature }.to_wire();
@@ -117,7 +118,6 @@ pub fn seal(
     let key = derive_key(&*seed, &signed);
     let sc1 = encrypt_sc1(&key, &Zeroizing::new([&seed[..], &signed, message].concat()))?;
 
-    let salts: Vec<Secret<16>> = recipients.iter().map(|_| Secret::random(random)).collect();
     let wrapped = Zeroizing::new(salts.iter().map(|salt| [*key, **salt]).collect::<Vec<_>>());
     let jobs: Vec<(&PublicKey, &[u8])> =
         recipients.iter().zip(&*wrapped).map(|(to, w)| (&to.decrypt, w.as_flattened())).collect();
@@ -128,6 +128,14 @@ pub fn seal(
     });
     let recipients = recipients.collect::<Result<_, EnvelopeError>>()?;
     Ok(Sealed { envelope: Envelope { version: V1, sc1, recipients }, key, salts })
+}
+
+/// Lu's Salt for one message and device. It is a keyed hash, so that a sender knows the ACKs of a
+/// thousand devices without storing any.
+pub fn salt(signer: &SecretKey, message: MessageId, recipient: DeviceId) -> Secret<16> {
+    let hash = sm3::Sm3::new().chain("chisu/1 salt").chain(&signer.to_bytes()[..]);
+    let digest = Zeroizing::new(hash.chain(message.0).chain(recipient.0).finalize());
+    std::array::from_fn(|index| digest[index]).into()
 }
 
 impl Envelope {

@@ -73,6 +73,12 @@ pub struct Timestamp(pub u64);
 impl Timestamp {
     /// The earliest time: work that is due then is due at once.
     pub const EPOCH: Self = Self(0);
+
+    /// The earliest time that is later than this.
+    #[must_use]
+    pub fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
 }
 
 impl Add<Duration> for Timestamp {

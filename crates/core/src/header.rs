@@ -3,9 +3,11 @@
 
 use std::cmp::{Ordering, Reverse};
 
+use chisu_crypto::sm3::Sm3;
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
 use crate::address::Address;
+use crate::codec::Wire;
 use crate::ids::{ConversationId, DeviceId, GroupId, MessageId, StreamId};
 
 /// What the sending device vouches for, together with SM3(M).
@@ -17,26 +19,43 @@ pub struct Header {
     pub device: DeviceId,
     /// Binds the envelope to its readers: it means nothing in another conversation.
     pub conversation: ConversationId,
+    /// In a direct conversation, the other person, whom the sender's own devices must be told.
+    pub peer: Option<Address>,
     /// Where the sender stands in the conversation, if it is in a group.
     pub standing: Option<Standing>,
     /// With `device`, tells a repeat from a new message.
     pub id: MessageId,
     /// What M is.
     pub kind: Kind,
+    /// On a message, those who joined since the sender's last one, and so have missed nothing.
+    pub newcomers: Vec<Tag>,
+}
+
+/// Stands for an address in a long list.
+pub type Tag = [u8; 8];
+
+/// The start of a hash of `address`.
+pub fn tag(address: &Address) -> Tag {
+    let digest = Sm3::new().chain("chisu/1 tag").chain(address.to_wire()).finalize();
+    std::array::from_fn(|index| digest[index])
 }
 
 /// What an envelope's M holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
 #[repr(u8)]
 pub enum Kind {
-    /// An MLS private message with a [`Content`](crate::payload::Content).
+    /// An MLS private message with a [`Content`](crate::content::Content).
     Message(Sequence) = 1u8,
-    /// A [`Welcome`](crate::payload::Welcome).
+    /// A [`Parcel`](crate::payload::Parcel) with a [`Welcome`](crate::payload::Welcome).
     Welcome = 2u8,
     /// A list of [`Receipt`](crate::payload::Receipt)s.
     Receipts = 3u8,
-    /// A [`Resend`](crate::payload::Resend) request.
-    Resend = 4u8,
+    /// An [`Ask`](crate::payload::Ask).
+    Ask = 4u8,
+    /// A [`Latest`](crate::payload::Latest).
+    Latest = 5u8,
+    /// A parcel with a list of amendments, to or from somebody who is out of the group.
+    Amendments = 6u8,
 }
 
 /// A message's place among those that its device sent in the conversation.
@@ -48,8 +67,8 @@ pub struct Sequence {
     pub number: u64,
 }
 
-/// One epoch of one group.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
+/// One epoch of one group. Of two that cannot be joined up, the greater wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, MlsSize, MlsEncode, MlsDecode)]
 pub struct Standing {
     /// The group.
     pub group: GroupRank,

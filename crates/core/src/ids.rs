@@ -3,9 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use chisu_crypto::sm2::PublicKey;
 use chisu_crypto::sm3::Sm3;
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
+use crate::address::Address;
+use crate::codec;
 use crate::environment::Random;
 
 /// Text that is not an id.
@@ -70,6 +73,19 @@ ids! {
     MailId;
     /// The write-once place for the commit that ends one epoch.
     SlotName;
+    /// One file on a relay. Whoever knows it can fetch the file.
+    BlobId;
+    /// One change of a roster.
+    AmendmentId;
+}
+
+impl ConversationId {
+    /// The conversation of two accounts, or of one with itself. The order does not matter.
+    pub fn direct(mut accounts: [(&Address, &PublicKey); 2]) -> Self {
+        accounts.sort_by_key(|(address, _)| *address);
+        let parts = accounts.map(|(address, key)| codec::encode(&(address, key.to_bytes())));
+        Self::from_digest(&Sm3::new().chain("chisu/1 direct").chain(parts.concat()).finalize())
+    }
 }
 
 impl EntryId {

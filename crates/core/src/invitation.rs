@@ -22,6 +22,8 @@ pub struct Invitation {
     pub relay: RelayCard,
     /// The secret that the relay knows the invitation by.
     pub token: Token,
+    /// When it links a device: the key of the channel to the primary, which the relay never sees.
+    pub channel: Option<Secret<32>>,
 }
 
 /// An invitation's secret.
@@ -86,7 +88,7 @@ mod tests {
         let mut world = World::new(1);
         let addresses = vec!["127.0.0.1:7443".parse().unwrap()];
         let relay = RelayCard { w: world.domain.master, domain: world.domain, addresses };
-        Invitation { version: V1, relay, token: Token::random(&mut world.random) }
+        Invitation { version: V1, relay, token: Token::random(&mut world.random), channel: None }
     }
 
     #[test]

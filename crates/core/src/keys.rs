@@ -13,6 +13,12 @@ use crate::environment::Random;
 pub enum Purpose {
     /// An account key vouches for a device.
     Credential,
+    /// An account key, or the master key, withdraws a device or an account.
+    Revocation,
+    /// An account key replaces its backup.
+    Backup,
+    /// A device changes a group's roster.
+    Amendment,
     /// A device vouches for an envelope's header.
     Header,
     /// A device signs inside MLS.
@@ -37,6 +43,9 @@ impl Purpose {
     fn signer_id(self) -> &'static [u8] {
         match self {
             Self::Credential => b"chisu/1 credential",
+            Self::Revocation => b"chisu/1 revocation",
+            Self::Backup => b"chisu/1 backup",
+            Self::Amendment => b"chisu/1 amendment",
             Self::Header => b"chisu/1 header",
             Self::Mls => b"chisu/1 mls",
             Self::Tls => b"TLSv1.3+GM+Cipher+Suite", // RFC 8998, 3.2.1

@@ -1,8 +1,10 @@
 //! Chisu's protocol, without sockets or databases. `docs/protocol.md` gives every byte.
 #![forbid(unsafe_code)]
 
+pub mod account;
 pub mod address;
 pub mod codec;
+pub mod content;
 pub mod envelope;
 pub mod environment;
 pub mod header;
@@ -15,6 +17,7 @@ pub mod limits;
 pub mod passphrase;
 pub mod payload;
 pub mod private_files;
+pub mod recovery;
 pub mod roster;
 pub mod safety_number;
 pub mod sealed;

@@ -17,7 +17,40 @@ pub const MAX_RELAY_ADDRESSES: usize = 16;
 /// The devices of one account.
 pub const MAX_DEVICES: usize = 8;
 
-/// An envelope's SC1: the longest text after MLS padding, or a Welcome for two full accounts.
+/// The devices that one account may revoke.
+pub const MAX_REVOCATIONS: usize = 256;
+
+/// The people in one group.
+pub const MAX_MEMBERS: usize = 2000;
+
+/// A group's name, in bytes of UTF-8.
+pub const MAX_GROUP_NAME_BYTES: usize = 128;
+
+/// The changes to one group's roster, all of which each member keeps.
+pub const MAX_AMENDMENTS: usize = 50_000;
+
+/// The people whom one message mentions.
+pub const MAX_MENTIONS: usize = 100;
+
+/// One reaction, in bytes of UTF-8. The longest emoji takes 35.
+pub const MAX_REACTION_BYTES: usize = 64;
+
+/// The messages that one list of receipts or read marks names.
+pub const MAX_MARKS: usize = 2048;
+
+/// An attachment's name, in bytes of UTF-8.
+pub const MAX_FILE_NAME_BYTES: usize = 1024;
+
+/// An attachment, before it is sealed.
+pub const MAX_FILE_BYTES: u64 = 4 << 30;
+
+/// What one call moves of a blob.
+pub const BLOB_PIECE_BYTES: usize = 1 << 20;
+
+/// A commit, or a Welcome with its tree and ledger, for the largest group.
+pub const MAX_PARCEL_BYTES: u64 = 128 << 20;
+
+/// An envelope's SC1: the longest text after MLS padding, with the longest header.
 pub const MAX_SC1_BYTES: usize = 256 << 10;
 
 /// One gRPC message, in either direction.
@@ -32,11 +65,11 @@ pub const BATCH_BYTES: usize = 2 << 20;
 /// The one-use key packages that a relay holds for one device.
 pub const MAX_KEY_PACKAGES: usize = 32;
 
-/// One key package. Two hybrid public keys and a credential make about 3.3 KiB.
+/// One key package. Two hybrid public keys and a signature key make about 3 KiB.
 pub const MAX_KEY_PACKAGE_BYTES: usize = 8 << 10;
 
 /// The sealed commit in one slot.
 pub const MAX_SLOT_BYTES: usize = 256 << 10;
 
-/// How long a message is retried, and how long a relay keeps mail and the content of slots.
+/// How long a message is retried, and how long a relay keeps mail, blobs and the content of slots.
 pub const MESSAGE_LIFETIME: Duration = Duration::from_hours(30 * 24);

@@ -1,72 +1,127 @@
-//! What an envelope's M holds, for each [`Kind`](crate::header::Kind).
+//! What devices tell each other to keep a conversation whole, in envelopes and in slots.
 
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
 use crate::codec::V1;
 use crate::envelope::Ack;
-use crate::environment::Timestamp;
-use crate::ids::{MessageId, StreamId};
-use crate::roster::Roster;
+use crate::header::Standing;
+use crate::ids::{BlobId, ConversationId, EntryId, StreamId};
+use crate::sealed::{Digest, FileKey};
 
-/// The plaintext of an MLS application message.
-#[derive(Clone, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
-pub struct Content {
-    /// The format.
-    pub version: V1,
-    /// When it was written, by the sender's clock.
-    pub sent_at: Timestamp,
-    /// What was said.
-    pub body: Body,
+/// `opaque<V>`, copied whole and not byte by byte.
+#[derive(Clone, Debug, Default, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
+pub struct Bytes(#[mls_codec(with = "mls_rs_codec::byte_vec")] pub Vec<u8>);
+
+/// A sealed file on a relay, and all that is needed to open it.
+#[derive(Clone, Debug, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
+pub struct Blob {
+    /// Its name on the relay.
+    pub id: BlobId,
+    /// Its length as sealed.
+    pub length: u64,
+    /// Its file key.
+    pub key: FileKey,
+    /// Keeps one of its readers, who all have the key, from passing off another file.
+    pub digest: Digest,
 }
 
-/// What a person said.
-#[derive(Clone, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
+/// Bytes that may be too many for an envelope or a slot.
+#[derive(Clone, Debug, MlsSize, MlsEncode, MlsDecode)]
 #[repr(u8)]
-pub enum Body {
-    /// Plain text.
-    Text(String) = 1u8,
+pub enum Parcel {
+    /// The bytes themselves.
+    Inline(Bytes) = 1u8,
+    /// Where to get them.
+    Stored(Blob) = 2u8,
+}
+
+/// Our extension in the MLS group context.
+#[derive(Clone, Debug, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
+pub struct Charter {
+    /// The version of the rules.
+    pub rules: V1,
+    /// The conversation that the group carries.
+    pub conversation: ConversationId,
+    /// 0 for the first group, and higher for each successor.
+    pub generation: u32,
 }
 
 /// All that a device needs to join a group.
 #[derive(Clone, Debug, MlsSize, MlsEncode, MlsDecode)]
 pub struct Welcome {
     /// The MLS Welcome message.
-    #[mls_codec(with = "mls_rs_codec::byte_vec")]
-    pub welcome: Vec<u8>,
+    pub welcome: Bytes,
     /// The ratchet tree.
-    #[mls_codec(with = "mls_rs_codec::byte_vec")]
-    pub tree: Vec<u8>,
-    /// The roster whose hash the group's context holds.
-    pub roster: Roster,
+    pub tree: Bytes,
+    /// The whole ledger. A direct conversation has none.
+    pub amendments: Vec<Bytes>,
 }
 
-/// Lu's ACK for one message.
+/// What a slot's parcel holds.
+#[derive(Clone, Debug, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
+pub struct Commit {
+    /// The MLS commit.
+    pub commit: Bytes,
+    /// The amendments that this group has not carried before.
+    pub amendments: Vec<Bytes>,
+}
+
+/// A receiver's word on one message.
 #[derive(Clone, Debug, MlsSize, MlsEncode, MlsDecode)]
 pub struct Receipt {
-    /// The message, by the id in its header.
-    pub message: MessageId,
-    /// SM3 of the Salt in its SC2.
-    pub ack: Ack,
+    /// The message.
+    pub message: EntryId,
+    /// What became of it.
+    pub outcome: Outcome,
 }
 
-/// Asks a sender for messages again.
-#[derive(Clone, Debug, MlsSize, MlsEncode, MlsDecode)]
-pub struct Resend {
-    /// What the asking device has of each stream that it knows.
-    pub streams: Vec<StreamReport>,
-    /// Also asks for everything after that, as a vault that was put back from a copy must.
-    pub catch_up: bool,
+/// What became of a message.
+#[derive(Clone, Copy, Debug, MlsSize, MlsEncode, MlsDecode)]
+#[repr(u8)]
+pub enum Outcome {
+    /// It is in the vault, as Lu's ACK proves.
+    Stored(Ack) = 1u8,
+    /// Somebody has read it.
+    Read = 2u8,
+    /// MLS did not open it, so a retry must be encrypted anew.
+    Unreadable = 3u8,
 }
 
-/// What a device has received of one stream.
+/// Asks a device for its messages again, or for a place in the group.
+#[derive(Clone, Debug, Default, MlsSize, MlsEncode, MlsDecode)]
+pub struct Ask {
+    /// What is missing here of that device's streams.
+    pub missing: Vec<Stretch>,
+    /// The asking device wants to be added again.
+    pub rejoin: Option<Rejoin>,
+    /// The [`Latest::round`] that this answers.
+    pub answers: Option<u64>,
+}
+
+/// A request to be added again.
+#[derive(Clone, Copy, Debug, MlsSize, MlsEncode, MlsDecode)]
+pub struct Rejoin {
+    /// The best standing that the device has heard of. A leaf that was added later than this has
+    /// met the request already.
+    pub heard_of: Option<Standing>,
+}
+
+/// Tells a device what has been sent for it, and by its header, where the conversation stands.
 #[derive(Clone, Debug, MlsSize, MlsEncode, MlsDecode)]
-pub struct StreamReport {
+pub struct Latest {
+    /// To be returned in an [`Ask`].
+    pub round: u64,
+    /// For each of the sender's streams, the numbers that the receiver is entitled to.
+    pub sent: Vec<Stretch>,
+}
+
+/// Some of one stream's numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
+pub struct Stretch {
     /// The stream.
     pub stream: StreamId,
-    /// One more than the highest number seen.
-    pub next: u64,
-    /// The numbers below `next` that are missing.
-    pub missing: Vec<Span>,
+    /// The numbers.
+    pub span: Span,
 }
 
 /// The sequence numbers from `start` up to, but not including, `end`.

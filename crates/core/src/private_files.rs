@@ -14,9 +14,9 @@ pub fn create_dir(path: &Path) -> io::Result<()> {
     builder.recursive(true).create(path)
 }
 
-/// Opens a file for writing, and creates it empty if it is missing.
+/// Opens a file for reading and writing, and creates it empty if it is missing.
 pub fn open(path: &Path) -> io::Result<File> {
-    owner_only().create(true).truncate(false).open(path)
+    owner_only().read(true).create(true).truncate(false).open(path)
 }
 
 /// Creates an empty file for SQLite, which gives its journals the same mode. An existing file is
@@ -34,9 +34,20 @@ pub fn write_new(folder: &Path, name: &str, content: &[u8]) -> io::Result<()> {
     file.write_all(content)?;
     file.as_file().sync_all()?;
     file.persist_noclobber(folder.join(name))?;
-    #[cfg(unix)]
-    File::open(folder)?.sync_all()?;
-    Ok(())
+    sync_folder(folder)
+}
+
+/// Makes the names in a folder durable. Windows does so with the file.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+/// Deletes a file, if it is there.
+pub fn remove(path: &Path) -> io::Result<()> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
 }
 
 fn owner_only() -> OpenOptions {

@@ -38,6 +38,12 @@ impl<const N: usize> Secret<N> {
     }
 }
 
+impl<const N: usize> From<[u8; N]> for Secret<N> {
+    fn from(bytes: [u8; N]) -> Self {
+        Self(bytes)
+    }
+}
+
 impl<const N: usize> Deref for Secret<N> {
     type Target = [u8; N];
 
@@ -67,6 +73,12 @@ pub struct SecretBytes(#[mls_codec(with = "mls_rs_codec::byte_vec")] Vec<u8>);
 impl From<&[u8]> for SecretBytes {
     fn from(bytes: &[u8]) -> Self {
         Self(bytes.to_vec())
+    }
+}
+
+impl From<Vec<u8>> for SecretBytes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(bytes)
     }
 }
 

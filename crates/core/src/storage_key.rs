@@ -64,10 +64,19 @@ impl StorageKey {
 
     /// Opens what [`seal`](Self::seal) made for `row`.
     pub fn open<T: Wire>(&self, row: &impl MlsEncode, sealed: &[u8]) -> Result<T, OpenError> {
+        Ok(T::from_wire(&self.open_bytes(row, sealed)?)?)
+    }
+
+    /// As [`open`](Self::open), leaving the value in its encoding.
+    pub fn open_bytes(
+        &self,
+        row: &impl MlsEncode,
+        sealed: &[u8],
+    ) -> Result<Zeroizing<Vec<u8>>, OpenError> {
         let (prefix, sealed) = sealed.split_at_checked(1 + NONCE_LEN).ok_or(OpenError::Changed)?;
         let (version, nonce) = <(V1, [u8; NONCE_LEN])>::from_wire(prefix)?;
         let plain = self.cipher.open(&nonce, &codec::encode(&(version, row)), sealed);
-        Ok(T::from_wire(&Zeroizing::new(plain.map_err(|_| OpenError::Changed)?))?)
+        plain.map(Zeroizing::new).map_err(|_| OpenError::Changed)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::roster::{Member, Role};
 pub struct World {
     pub random: Random,
     pub domain: DomainKey,
-    master: SecretKey,
+    pub master: SecretKey,
 }
 
 #[derive(Clone)]
@@ -23,6 +23,7 @@ pub struct Person {
     pub keys: DeviceKeys,
     pub sign: SecretKey,
     pub decrypt: SecretKey,
+    pub account: SecretKey,
 }
 
 impl World {
@@ -51,7 +52,13 @@ impl World {
         let account_key = *account.public_key();
         let claim = Claim { version: V1, address, device, sign_w, decrypt_w, account_key };
         let credential = claim.sign(&self.domain, &account, &mut self.random);
-        Person { keys: credential.verify(&self.domain).unwrap(), credential, sign, decrypt }
+        Person {
+            keys: credential.verify(&self.domain).unwrap(),
+            credential,
+            sign,
+            decrypt,
+            account,
+        }
     }
 }
 

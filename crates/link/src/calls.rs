@@ -78,8 +78,10 @@ macro_rules! calls {
 
 calls! {
     Redeem redeem(RedeemRequest) -> RedeemReply;
+    Meet meet(MeetRequest) -> MeetReply;
     Hello hello(HelloRequest) -> HelloReply;
     Publish publish(PublishRequest) -> Done;
+    Invite invite(InviteRequest) -> InviteReply;
     Lookup lookup(LookupRequest) -> LookupReply;
     Find find(FindRequest) -> FindReply;
     Claim claim(ClaimRequest) -> ClaimReply;
@@ -88,4 +90,7 @@ calls! {
     Wait wait(WaitRequest) -> Done;
     WriteSlot write_slot(WriteSlotRequest) -> Slot;
     ReadSlot read_slot(ReadSlotRequest) -> Slot;
+    PutBlob put_blob(PutBlobRequest) -> PutBlobReply;
+    GetBlob get_blob(GetBlobRequest) -> GetBlobReply;
+    KeepBackup keep_backup(KeepBackupRequest) -> Done;
 }

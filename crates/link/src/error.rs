@@ -78,9 +78,21 @@ impl Refusal {
                 (FailedPrecondition, "a newer invitation has replaced this one; use the newer link")
             }
             Self::UnknownDevice => (NotFound, "the relay knows no such device; tell your admin"),
-            Self::NoKeyPackage => {
-                (NotFound, "the recipient has not finished joining; try again later")
+            Self::Revoked => (
+                PermissionDenied,
+                "this device has been revoked; link it again in a new home, or ask your admin",
+            ),
+            Self::TooManyDevices => {
+                (FailedPrecondition, "the account has its limit of 8 devices; revoke one first")
             }
+            Self::NoSuchBlob => (
+                NotFound,
+                "the relay no longer has the file, as it keeps files for 30 days; ask for it again",
+            ),
+            Self::Quota => (
+                ResourceExhausted,
+                "your files fill your space on the relay; wait for some to expire, or ask your admin",
+            ),
             Self::EnvelopeChanged => {
                 (DataLoss, "an envelope reached the relay changed: SC3 does not match; try again")
             }

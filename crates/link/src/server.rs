@@ -92,7 +92,7 @@ impl<S: Session> Service<S> {
 const MAX_CONNECTIONS: usize = 50_000;
 const MAX_CALLS_AT_ONCE: u32 = 8;
 
-/// A connection with no key can only redeem an invitation, which takes about 200 bytes.
+/// A connection with no key can only redeem an invitation, which takes under 500 bytes.
 const MAX_KEYLESS_FRAME_BYTES: usize = 1 << 10;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use chisu_core::address::{Domain, Endpoint};
+use chisu_core::account::Revocation;
+use chisu_core::address::{Address, Domain, Endpoint};
 use chisu_core::codec::{self, V1, Wire};
 use chisu_core::environment::Random;
 use chisu_core::identity::{DomainKey, RelayCard, relay_id};
@@ -84,6 +85,11 @@ impl Authority {
         random: &mut Random,
     ) -> Result<PartialKey, sm2::Error> {
         certificateless::issue(&self.master, id, point, random)
+    }
+
+    /// The end of the account that has this key.
+    pub fn revoke(&self, account: (&Address, &PublicKey), random: &mut Random) -> Revocation {
+        Revocation::sign(account, None, &self.master, random)
     }
 
     pub fn card(&self, addresses: Vec<Endpoint>) -> RelayCard {

@@ -29,8 +29,17 @@ pub enum Error {
     #[error("the relay has no address yet; run `chisu serve` once, then invite")]
     NeverServed,
     /// The name has an account.
-    #[error("{0} has already joined; choose another name")]
+    #[error(
+        "{0} has already joined; choose another name. If they have lost their device, \
+         invite them with --restore, or without their recovery code, reset them"
+    )]
     NameTaken(Name),
+    /// The name has no account.
+    #[error("{0} has not joined; check the name, or invite them")]
+    NotJoined(Name),
+    /// The account has no backup.
+    #[error("{0} has no backup on this relay; reset them, which gives them a new key")]
+    NoBackup(Name),
     /// The socket could not be opened.
     #[error("cannot listen on {0}: {1}; choose another HOST:PORT with --listen")]
     Listen(String, String),
@@ -71,7 +80,10 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn file(path: &Path) -> impl Fn(io::Error) -> Self {
-        move |error| Self::File(path.into(), error.to_string())
+        move |error| match error.kind() {
+            io::ErrorKind::StorageFull => Self::DiskFull,
+            _ => Self::File(path.into(), error.to_string()),
+        }
     }
 
     pub(crate) fn system(error: impl ToString) -> Self {

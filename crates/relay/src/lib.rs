@@ -1,4 +1,4 @@
-//! One domain's server: its authority, directory, mailboxes and slots.
+//! One domain's server: its authority, directory, mailboxes, slots and blobs.
 //!
 //! ```
 //! use std::time::Duration;
@@ -14,6 +14,7 @@
 #![forbid(unsafe_code)]
 
 mod authority;
+mod blob_files;
 mod error;
 mod server;
 mod session;
@@ -24,18 +25,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use chisu_core::address::{Domain, Name};
+use chisu_core::account::Revocation;
+use chisu_core::address::{Address, Domain, Endpoint, Name};
 use chisu_core::codec::V1;
 use chisu_core::environment::Environment;
-use chisu_core::invitation::{Invitation, Token};
+use chisu_core::invitation::Invitation;
 use chisu_core::private_files;
 use chisu_crypto::sm2::PublicKey;
 
 use crate::authority::Authority;
+use crate::blob_files::BlobFiles;
 pub use crate::error::Error;
 pub use crate::server::{DEFAULT_LISTEN, Server};
 pub use crate::session::Session;
-use crate::store::Store;
+use crate::store::{Purpose, Settings, Store, Tx};
 pub use crate::store::{Table, Value};
 use crate::writer::Writer;
 
@@ -47,6 +50,7 @@ struct Shared {
     folder: PathBuf,
     authority: Authority,
     writer: Writer,
+    blobs: BlobFiles,
     options: Options,
 }
 
@@ -57,13 +61,20 @@ pub struct Options {
     pub mailbox_envelopes: u64,
     /// The bytes of SC1 that one device's mailbox holds.
     pub mailbox_bytes: u64,
+    /// The bytes of one account's attachments and backup.
+    pub blob_bytes: u64,
     /// The clock and the randomness.
     pub environment: Environment,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { mailbox_envelopes: 200_000, mailbox_bytes: 1 << 30, environment: Default::default() }
+        Self {
+            mailbox_envelopes: 200_000,
+            mailbox_bytes: 1 << 30,
+            blob_bytes: 32 << 30,
+            environment: Default::default(),
+        }
     }
 }
 
@@ -103,7 +114,8 @@ impl Relay {
         let writer = Writer::spawn(store, authority.storage.clone(), options.environment.clone())?;
         // Fails now, and not on the first call, if the storage key is another database's.
         writer.run_blocking(|tx| tx.settings())?;
-        Ok(Self(Arc::new(Shared { folder: folder.into(), authority, writer, options })))
+        let blobs = BlobFiles::new(folder);
+        Ok(Self(Arc::new(Shared { folder: folder.into(), authority, writer, blobs, options })))
     }
 
     /// The domain's name.
@@ -113,17 +125,53 @@ impl Relay {
 
     /// Makes a one-use invitation for `name`, which voids any earlier one for that name.
     pub fn invite(&self, name: &Name, lifetime: Duration) -> Result<Invitation, Error> {
-        let token = Token::random(&mut self.0.options.environment.random.clone());
-        let (name, stored_token) = (name.clone(), token.clone());
-        let addresses = self.0.writer.run_blocking(move |tx| {
+        self.invitation(name, Purpose::Found, lifetime, None)
+    }
+
+    /// Makes an invitation with which somebody who has their recovery code gets their account back.
+    pub fn invite_to_restore(&self, name: &Name, lifetime: Duration) -> Result<Invitation, Error> {
+        self.invitation(name, Purpose::Restore, lifetime, None)
+    }
+
+    /// Revokes an account with all its devices, deletes its backup, and invites the name again.
+    /// Its contacts are told of the new key, and its groups must add it again.
+    pub fn reset(&self, name: &Name, lifetime: Duration) -> Result<Invitation, Error> {
+        let wanted = name.clone();
+        let listing =
+            self.0.writer.run_blocking(move |tx| tx.listing(&wanted))?.unwrap_or_default();
+        let key = listing.account_key().ok_or_else(|| Error::NotJoined(name.clone()))?;
+        let address = Address { name: name.clone(), domain: self.domain().clone() };
+        let mut random = self.0.options.environment.random.clone();
+        let revocation = self.0.authority.revoke((&address, key), &mut random);
+        self.invitation(name, Purpose::Found, lifetime, Some(revocation))
+    }
+
+    fn invitation(
+        &self,
+        name: &Name,
+        purpose: Purpose,
+        lifetime: Duration,
+        first: Option<Revocation>,
+    ) -> Result<Invitation, Error> {
+        let name = name.clone();
+        let (token, addresses) = self.0.writer.run_blocking(move |tx| {
             let addresses = tx.settings()?.advertised;
             if addresses.is_empty() {
                 return Err(Error::NeverServed);
             }
-            tx.invite(name, &stored_token, lifetime)?;
-            Ok(addresses)
+            first.map(|revocation| tx.reset(revocation)).transpose()?;
+            Ok((tx.invite(name, purpose, lifetime)?, addresses))
         })?;
-        Ok(Invitation { version: V1, relay: self.0.authority.card(addresses), token })
+        let relay = self.0.authority.card(addresses);
+        Ok(Invitation { version: V1, relay, token, channel: None })
+    }
+
+    /// Sets the addresses that invitations carry, for a relay that is reached without
+    /// [`listen`](Self::listen).
+    pub fn advertise(&self, addresses: Vec<Endpoint>) -> Result<(), Error> {
+        self.0.writer.run_blocking(move |tx| {
+            tx.put_settings(&Settings { advertised: addresses, ..tx.settings()? })
+        })
     }
 
     /// The state for one connection whose other end proved `key`. [`Relay::listen`] makes these
@@ -132,9 +180,13 @@ impl Relay {
         Session::new(self.0.clone(), key)
     }
 
-    /// Deletes expired mail and the content of expired slots. A listening relay does so by itself.
+    /// Deletes expired mail, blobs and slots' content. A listening relay does so by itself.
     pub fn sweep(&self) -> Result<(), Error> {
         while self.0.writer.run_blocking(|tx| Ok(tx.expire_mail()? + tx.expire_slots()?))? > 0 {}
+        // In the writer's job, so that no upload of the same blob begins in between.
+        let expire =
+            |files: BlobFiles| move |tx: &mut Tx<'_>| tx.expire_blobs(|key| files.delete(key));
+        while self.0.writer.run_blocking(expire(self.0.blobs.clone()))? > 0 {}
         Ok(())
     }
 

@@ -28,7 +28,8 @@ fn a_connection_without_a_key_can_only_redeem() {
     let domain = Domain::new();
     let alice = domain.enrol("alice");
     let keyless = Tcp.connect(&alice.card, None).unwrap();
-    let hello = HelloRequest { credential: alice.credential.to_wire(), token: None };
+    let hello =
+        HelloRequest { credential: alice.credential.to_wire(), token: None, ..Default::default() };
     assert_eq!(refusal(keyless.call(hello)), Refusal::NotAuthenticated);
     assert_eq!(refusal(keyless.call(FindRequest::default())), Refusal::NotAuthenticated);
     let padded = RedeemRequest { token: vec![0; 2048], ..Default::default() };
@@ -172,7 +173,11 @@ impl Keys {
     fn connect(&self, invitation: Option<&Invitation>) -> Result<Arc<dyn Connection>, LinkError> {
         let connection = Tcp.connect(&self.card, Some(&self.sign))?;
         let token = invitation.map(|invitation| invitation.token.to_wire());
-        connection.call(HelloRequest { credential: self.credential.to_wire(), token })?;
+        connection.call(HelloRequest {
+            credential: self.credential.to_wire(),
+            token,
+            ..Default::default()
+        })?;
         Ok(connection)
     }
 

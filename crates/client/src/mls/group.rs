@@ -1,17 +1,14 @@
-//! One MLS group, loaded for the length of one vault transaction.
+//! One MLS group: its state in the vault, and its messages.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use chisu_core::address::Address;
-use chisu_core::codec::Wire;
+use chisu_core::codec::{V1, Wire};
 use chisu_core::environment::Timestamp;
 use chisu_core::header::{GroupRank, Standing};
-use chisu_core::ids::{DeviceId, GroupId, SlotName};
-use chisu_core::payload::Welcome;
-use chisu_core::roster::{Charter, Roster};
-use chisu_core::secret::SecretBytes;
-use chisu_core::storage_key::StorageKey;
+use chisu_core::identity::DeviceKeys;
+use chisu_core::ids::{ConversationId, DeviceId, GroupId, SlotName};
+use chisu_core::payload::{Bytes, Charter, Welcome};
+use chisu_core::secret::{Secret, SecretBytes};
 use chisu_crypto::sm3::Sm3;
 use mls_rs::error::MlsError;
 use mls_rs::group::{ExportedTree, ReceivedMessage};
@@ -20,24 +17,23 @@ use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 use zeroize::Zeroizing;
 
 use super::packages::valid_from;
-use super::{CHARTER, Config, KeyPackage, Staging, client, mls_time, rules};
-use crate::Error;
+use super::{CHARTER, Config, KeyPackage, Staging, client, rules};
 use crate::device::Device;
-use crate::vault::{Kind, Record, Tx};
+use crate::vault::{Tx, record};
+use crate::{Chat, Error};
 
 pub(crate) struct Group {
     pub rank: GroupRank,
-    mls: mls_rs::Group<Config>,
+    pub(super) mls: mls_rs::Group<Config>,
     client: mls_rs::Client<Config>,
-    staging: Staging,
-    roster: Arc<Roster>,
-    /// The staged epoch's tree, and whether the vault lacks it.
-    tree: Vec<u8>,
-    tree_is_new: bool,
+    pub(super) staging: Staging,
+    pub(super) ages: Ages,
+    ended_at: BTreeMap<u64, Timestamp>,
     /// The messages decrypted since the state was last staged.
     unstaged: Vec<Vec<u8>>,
-    ended_at: BTreeMap<u64, Timestamp>,
-    pending_slot: Option<Vec<u8>>,
+    /// What the vault lacks.
+    pub(super) new_secrets: bool,
+    pub(super) new_tree: bool,
 }
 
 /// Why a message did not open.
@@ -48,84 +44,58 @@ pub(crate) enum Unreadable {
     Other,
 }
 
-/// What changes with every message.
-#[derive(MlsSize, MlsEncode, MlsDecode)]
-struct Secrets {
-    snapshot: SecretBytes,
-    past_epochs: Vec<(u64, (Timestamp, SecretBytes))>,
-    /// This device's commit, sealed for its slot, until the slot is known to be written.
-    pending_slot: Option<Vec<u8>>,
+/// The epoch in which each leaf came, as far as this device knows.
+#[derive(Clone, MlsSize, MlsEncode, MlsDecode)]
+pub(super) struct Ages {
+    pub own: u64,
+    pub later: BTreeMap<DeviceId, u64>,
 }
 
-impl Record for Secrets {
-    const KIND: Kind = Kind::GroupSecrets;
-    type Key = (Address, GroupId);
-}
+/// What changes with every message.
+#[derive(MlsSize, MlsEncode, MlsDecode)]
+struct Secrets(SecretBytes);
+record!(Secrets, GroupSecrets, (Chat, GroupId));
 
 /// What changes only with the epoch.
 #[derive(MlsSize, MlsEncode, MlsDecode)]
-struct Tree {
-    roster: Roster,
-    #[mls_codec(with = "mls_rs_codec::byte_vec")]
-    tree: Vec<u8>,
-}
+struct Tree(Bytes, Ages);
+record!(Tree, GroupTree, (Chat, GroupId));
 
-impl Record for Tree {
-    const KIND: Kind = Kind::GroupTree;
-    type Key = (Address, GroupId);
-}
+/// Each with the time that it ended.
+#[derive(Default, MlsSize, MlsEncode, MlsDecode)]
+struct PastEpochs(Vec<(u64, (Timestamp, SecretBytes))>);
+record!(PastEpochs, PastEpochs, (Chat, GroupId));
 
 impl Group {
-    /// A new group of this device and those whose key packages are given. `None` if a package is
-    /// not valid, or not from the device that it was claimed for.
+    /// A new group of this device alone.
     pub fn create(
         device: &Device,
-        roster: Roster,
-        charter: &Charter,
-        packages: &[(DeviceId, Vec<u8>)],
-    ) -> Result<Option<(Self, Welcome)>, Error> {
-        let (roster, staging) = (Arc::new(roster), Staging::default());
-        let client = client(device, Some(roster.clone()), &staging);
-        let rank =
-            GroupRank { generation: charter.generation, id: GroupId::random(&mut device.random()) };
-        let context = vec![Extension::new(CHARTER, charter.to_wire())].into();
-        let valid_from = Some(valid_from(device.now()));
-        let mut mls = client.create_group_with_id(
+        conversation: ConversationId,
+        generation: u32,
+    ) -> Result<Self, Error> {
+        let staging = Staging::default();
+        let client = client(device, &staging);
+        let rank = GroupRank { generation, id: GroupId::random(&mut device.random()) };
+        let charter = Charter { rules: V1, conversation, generation };
+        let mls = client.create_group_with_id(
             rank.id.to_wire(),
-            context,
+            vec![Extension::new(CHARTER, charter.to_wire())].into(),
             ExtensionList::new(),
-            valid_from,
+            Some(valid_from(device.now())),
         )?;
-
-        let commit = packages.iter().try_fold(mls.commit_builder(), |commit, (owner, bytes)| {
-            let package = MlsMessage::from_bytes(bytes).ok()?;
-            let claim = rules::credential(package.as_key_package()?.signing_identity()).ok()?.claim;
-            commit.add_member(package).ok().filter(|_| claim.device == *owner)
-        });
-        let built =
-            commit.and_then(|commit| commit.commit_time(mls_time(device.now())).build().ok());
-        let Some(welcome) = built.and_then(|mut built| built.welcome_messages.pop()) else {
-            return Ok(None);
-        };
-        // Nobody else was in the first epoch, so this commit needs no slot.
-        mls.apply_pending_commit()?;
-
-        let group = Self::new(rank, mls, client, staging, roster)?;
-        group.staging.lock().past_epochs.clear();
-        let (tree, roster) = (group.tree.clone(), Roster::clone(&group.roster));
-        Ok(Some((group, Welcome { welcome: welcome.to_bytes()?, tree, roster })))
+        Self::new(rank, mls, client, staging)
     }
 
-    /// Joins from a Welcome, and deletes the one-use key package that it spends. `None` unless the
-    /// group's charter names the Welcome's roster and passes `accept`.
+    /// Joins from a Welcome, and deletes the one-use key package that it spends. `None` unless it
+    /// opens, and is for `conversation`.
     pub fn join(
         tx: &Tx<'_>,
         device: &Device,
-        welcome: Welcome,
-        accept: impl FnOnce(&Charter) -> bool,
+        welcome: &Welcome,
+        conversation: ConversationId,
     ) -> Result<Option<Self>, Error> {
         let (Ok(message), Ok(tree)) =
-            (MlsMessage::from_bytes(&welcome.welcome), ExportedTree::from_bytes(&welcome.tree))
+            (MlsMessage::from_bytes(&welcome.welcome.0), ExportedTree::from_bytes(&welcome.tree.0))
         else {
             return Ok(None);
         };
@@ -134,21 +104,21 @@ impl Group {
             references.iter().filter_map(|id| tx.get::<KeyPackage>(&id.to_vec()).transpose());
         let Some(package) = owned.next().transpose()? else { return Ok(None) };
 
-        let (roster, staging) = (Arc::new(welcome.roster), Staging::default());
+        let staging = Staging::default();
         staging.lock().packages.insert(package.id.clone(), package.secrets);
-        let client = client(device, Some(roster.clone()), &staging);
+        let client = client(device, &staging);
         let joined = client.join_group(Some(tree), &message, None).ok().and_then(|(mls, _)| {
             let charter =
                 Charter::from_wire(&mls.context().extensions.get(CHARTER)?.extension_data).ok()?;
             let id = GroupId::from_wire(mls.group_id()).ok()?;
             let rank = GroupRank { generation: charter.generation, id };
-            (charter.roster == roster.hash() && accept(&charter)).then_some((rank, mls))
+            (charter.conversation == conversation).then_some((rank, mls))
         });
         let Some((rank, mls)) = joined else { return Ok(None) };
         if !package.last_resort {
             tx.remove::<KeyPackage>(&package.id)?;
         }
-        Self::new(rank, mls, client, staging, roster).map(Some)
+        Self::new(rank, mls, client, staging).map(Some)
     }
 
     fn new(
@@ -156,79 +126,70 @@ impl Group {
         mls: mls_rs::Group<Config>,
         client: mls_rs::Client<Config>,
         staging: Staging,
-        roster: Arc<Roster>,
     ) -> Result<Self, Error> {
-        let mut group = Self {
-            rank,
-            tree: mls.export_tree().to_bytes()?,
-            tree_is_new: true,
-            mls,
-            client,
-            staging,
-            roster,
-            unstaged: Vec::new(),
-            ended_at: BTreeMap::new(),
-            pending_slot: None,
-        };
-        group.stage()?;
-        Ok(group)
+        let ages = Ages { own: mls.current_epoch(), later: BTreeMap::new() };
+        let (ended_at, unstaged, new_secrets, new_tree) = (BTreeMap::new(), Vec::new(), true, true);
+        let mut group =
+            Self { rank, mls, client, staging, ages, ended_at, unstaged, new_secrets, new_tree };
+        group.stage().map(|()| group)
     }
 
-    pub fn load(
-        tx: &Tx<'_>,
-        device: &Device,
-        peer: &Address,
-        rank: GroupRank,
-    ) -> Result<Self, Error> {
-        let key = (peer.clone(), rank.id);
-        let (secrets, Tree { roster, tree }) =
-            tx.get::<Secrets>(&key)?.zip(tx.get(&key)?).ok_or(MlsError::GroupNotFound)?;
-        let (roster, staging, mut ended_at) =
-            (Arc::new(roster), Staging::default(), BTreeMap::new());
-        staging.lock().snapshot = secrets.snapshot;
-        for (epoch, (ended, data)) in secrets.past_epochs {
+    pub fn load(tx: &Tx<'_>, device: &Device, chat: &Chat, rank: GroupRank) -> Result<Self, Error> {
+        let key = (chat.clone(), rank.id);
+        if let Some(group) = tx.recall::<Secrets, Self>(&key)? {
+            return Ok(group);
+        }
+        let (Secrets(snapshot), Tree(tree, ages)) =
+            tx.get(&key)?.zip(tx.get(&key)?).ok_or(MlsError::GroupNotFound)?;
+        let (staging, mut ended_at) = (Staging::default(), BTreeMap::new());
+        staging.lock().snapshot = snapshot;
+        for (epoch, (ended, data)) in tx.get::<PastEpochs>(&key)?.unwrap_or_default().0 {
             ended_at.insert(epoch, ended);
             staging.lock().past_epochs.insert(epoch, data);
         }
-        let client = client(device, Some(roster.clone()), &staging);
-        Ok(Self {
-            rank,
-            mls: client
-                .load_group_with_ratchet_tree(&rank.id.0, ExportedTree::from_bytes(&tree)?)?,
-            client,
-            staging,
-            roster,
-            tree,
-            tree_is_new: false,
-            unstaged: Vec::new(),
-            ended_at,
-            pending_slot: secrets.pending_slot,
-        })
+        let client = client(device, &staging);
+        let mls =
+            client.load_group_with_ratchet_tree(&rank.id.0, ExportedTree::from_bytes(&tree.0)?)?;
+        let (unstaged, new_secrets, new_tree) = (Vec::new(), false, false);
+        Ok(Self { rank, mls, client, staging, ages, ended_at, unstaged, new_secrets, new_tree })
     }
 
-    pub fn save(mut self, tx: &Tx<'_>, peer: &Address, now: Timestamp) -> Result<(), Error> {
-        self.stage()?;
-        let key = (peer.clone(), self.rank.id);
-        if self.tree_is_new {
-            tx.put(&key, &Tree { roster: Roster::clone(&self.roster), tree: self.tree })?;
+    pub fn save(mut self, tx: &Tx<'_>, chat: &Chat, now: Timestamp) -> Result<(), Error> {
+        let key = (chat.clone(), self.rank.id);
+        if std::mem::take(&mut self.new_tree) {
+            tx.put(&key, &Tree(self.tree()?, self.ages.clone()))?;
         }
-        let staged = std::mem::take(&mut *self.staging.lock());
-        let newest = staged.past_epochs.into_iter().rev().take(MAX_PAST_EPOCHS);
-        let past_epochs =
-            newest.map(|(epoch, data)| (epoch, (*self.ended_at.get(&epoch).unwrap_or(&now), data)));
-        let (snapshot, pending_slot) = (staged.snapshot, self.pending_slot);
-        tx.put(&key, &Secrets { snapshot, past_epochs: past_epochs.collect(), pending_slot })
+        if std::mem::take(&mut self.new_secrets) {
+            self.stage()?;
+            let mut staged = self.staging.lock();
+            if std::mem::take(&mut staged.past_changed) {
+                while staged.past_epochs.len() > MAX_PAST_EPOCHS {
+                    staged.past_epochs.pop_first();
+                }
+                self.ended_at.retain(|epoch, _| staged.past_epochs.contains_key(epoch));
+                let epochs = staged.past_epochs.iter().map(|(&epoch, data)| {
+                    (epoch, (*self.ended_at.entry(epoch).or_insert(now), data.clone()))
+                });
+                tx.put(&key, &PastEpochs(epochs.collect()))?;
+            }
+            tx.put(&key, &Secrets(staged.snapshot.clone()))?;
+        }
+        tx.remember::<Secrets>(&key, self)
     }
 
-    pub fn delete(tx: &Tx<'_>, peer: &Address, id: GroupId) -> Result<(), Error> {
-        tx.remove::<Secrets>(&(peer.clone(), id))?;
-        tx.remove::<Tree>(&(peer.clone(), id))
+    pub fn delete(tx: &Tx<'_>, chat: &Chat, id: GroupId) -> Result<(), Error> {
+        let key = (chat.clone(), id);
+        tx.remove::<Secrets>(&key)?;
+        tx.remove::<PastEpochs>(&key)?;
+        tx.remove::<Tree>(&key)
     }
 
     /// Deletes the keys of the oldest epochs, as long as `is_over` accepts the time that they ended.
     pub fn forget_epochs(&mut self, is_over: impl Fn(Timestamp) -> bool) {
         for (epoch, _) in self.ended_at.iter().take_while(|(_, ended)| is_over(**ended)) {
-            self.staging.lock().past_epochs.remove(epoch);
+            let mut staged = self.staging.lock();
+            staged.past_epochs.remove(epoch);
+            (staged.past_changed, self.new_secrets) = (true, true);
         }
     }
 
@@ -237,71 +198,57 @@ impl Group {
         Ok(Standing { group: self.rank, epoch: self.mls.current_epoch(), check: hash.finalize() })
     }
 
-    /// The slot for the commit that ends this epoch.
-    pub fn slot_name(&self) -> Result<SlotName, Error> {
+    /// The slot for the commit that ends this epoch, and the key of its content.
+    pub fn slot(&self) -> Result<(SlotName, Secret<32>), Error> {
         let name = self.mls.export_secret(b"chisu/1 slot name", &[], size_of::<SlotName>())?;
-        SlotName::from_wire(&name).map_err(|error| Error::Internal(error.to_string()))
+        let key = self.mls.export_secret(b"chisu/1 slot key", &[], 32)?;
+        let slot = SlotName::from_wire(&name).ok().zip(Secret::from_slice(&key));
+        slot.ok_or_else(|| Error::Internal("MLS exported too little".into()))
     }
 
-    fn slot_key(&self) -> Result<StorageKey, Error> {
-        Ok(StorageKey::new(&self.mls.export_secret(b"chisu/1 slot key", &[], 32)?))
+    pub fn tree(&self) -> Result<Bytes, Error> {
+        Ok(Bytes(self.mls.export_tree().to_bytes()?))
     }
 
-    /// A commit that refreshes this device's leaf, sealed for the slot. It stays the same until the
-    /// epoch ends, so that writing it twice is harmless.
-    pub fn refresh(&mut self, device: &Device) -> Result<Vec<u8>, Error> {
-        if let Some(pending) = &self.pending_slot {
-            return Ok(pending.clone());
-        }
-        let commit = self.mls.commit_builder().commit_time(mls_time(device.now())).build()?;
-        let commit = commit.commit_message.to_bytes()?;
-        let sealed = self.slot_key()?.seal(&self.slot_name()?, &commit, &mut device.random());
-        self.stage()?;
-        Ok(self.pending_slot.insert(sealed).clone())
-    }
-
-    /// Applies the commit in this epoch's slot. Returns whether it was this device's own, or `None`
-    /// if the slot holds no valid commit.
-    pub fn apply_slot(&mut self, content: &[u8]) -> Result<Option<bool>, Error> {
-        let Ok(commit) = self.slot_key()?.open::<Vec<u8>>(&self.slot_name()?, content) else {
-            return Ok(None);
+    /// The other leaves: each one's index, the device that it claims to be, and its signature key.
+    pub fn leaves(&self) -> Vec<(u32, DeviceId, Vec<u8>)> {
+        let own = self.mls.current_member_index();
+        let others = self.mls.roster().members_iter().filter(|member| member.index != own);
+        let leaf = |mls_rs::group::Member { index, signing_identity: identity, .. }| {
+            Some((index, rules::device(&identity).ok()?, identity.signature_key.to_vec()))
         };
-        let Ok(ReceivedMessage::Commit(commit)) = self.process(&commit) else {
-            return self.rewind().map(|()| None);
-        };
-        self.mls.clear_pending_commit();
-        (self.pending_slot, self.tree_is_new) = (None, true);
-        self.tree = self.mls.export_tree().to_bytes()?;
-        self.stage()?;
-        Ok(Some(commit.committer == self.mls.current_member_index()))
+        others.filter_map(leaf).collect()
     }
 
-    /// Encrypts a batch. Staging afterwards keeps a later rewind from using their keys again.
-    pub fn encrypt_all(
-        &mut self,
-        plaintexts: &[Zeroizing<Vec<u8>>],
-    ) -> Result<Vec<Vec<u8>>, Error> {
-        let messages = plaintexts
-            .iter()
-            .map(|plain| self.mls.encrypt_application_message(plain, Vec::new())?.to_bytes())
-            .collect::<Result<_, MlsError>>()?;
-        self.stage()?;
-        Ok(messages)
+    /// The latest epoch in which `device` can have been added.
+    pub fn added_in(&self, device: DeviceId) -> u64 {
+        *self.ages.later.get(&device).unwrap_or(&self.ages.own)
+    }
+
+    /// A transaction that encrypts must not also decrypt, whose failure would rewind these keys.
+    pub fn encrypt(&mut self, plaintext: &[u8]) -> Result<Vec<u8>, Error> {
+        self.new_secrets = true;
+        Ok(self.mls.encrypt_application_message(plaintext, Vec::new())?.to_bytes()?)
     }
 
     /// The plaintext of an application message from `sender`.
     pub fn decrypt(
         &mut self,
         message: &[u8],
-        sender: DeviceId,
+        sender: &DeviceKeys,
     ) -> Result<Result<Zeroizing<Vec<u8>>, Unreadable>, Error> {
         let why = match self.process(message) {
             Ok(ReceivedMessage::ApplicationMessage(opened))
-                if self.device_at(opened.sender_index) == Some(sender) =>
+                if self.mls.member_at_index(opened.sender_index).is_some_and(|member| {
+                    *member.signing_identity.signature_key == sender.sign.to_bytes()
+                }) =>
             {
                 self.unstaged.push(message.into());
+                self.new_secrets = true;
                 return Ok(Ok(opened.data().to_vec().into()));
             }
+            // No key was touched.
+            Err(MlsError::EpochNotFound) => return Ok(Err(Unreadable::Other)),
             Err(MlsError::InvalidFutureGeneration(_)) => Unreadable::TooFarAhead,
             _ => Unreadable::Other,
         };
@@ -309,28 +256,24 @@ impl Group {
         Ok(Err(why))
     }
 
-    fn device_at(&self, leaf: u32) -> Option<DeviceId> {
-        let member = self.mls.member_at_index(leaf)?;
-        Some(rules::credential(&member.signing_identity).ok()?.claim.device)
-    }
-
     /// Passes no time, so that this device's clock never decides whether a commit is valid.
-    fn process(&mut self, message: &[u8]) -> Result<ReceivedMessage, MlsError> {
-        self.mls.process_incoming_message(MlsMessage::from_bytes(message)?)
+    pub(super) fn process(&mut self, message: &[u8]) -> Result<ReceivedMessage, MlsError> {
+        let message = MlsMessage::from_bytes(message)?;
+        self.mls.process_incoming_message(message)
     }
 
     /// Undoes a failed `process`, which may have spent the key of the genuine message. Replaying
     /// the good ones since the last staging is cheaper than staging after each.
-    fn rewind(&mut self) -> Result<(), Error> {
-        let tree = ExportedTree::from_bytes(&self.tree)?;
-        self.mls = self.client.load_group_with_ratchet_tree(&self.rank.id.0, tree)?;
+    pub(super) fn rewind(&mut self) -> Result<(), Error> {
+        self.mls =
+            self.client.load_group_with_ratchet_tree(&self.rank.id.0, self.mls.export_tree())?;
         for message in std::mem::take(&mut self.unstaged) {
             self.process(&message)?;
         }
         self.stage()
     }
 
-    fn stage(&mut self) -> Result<(), Error> {
+    pub(super) fn stage(&mut self) -> Result<(), Error> {
         self.unstaged.clear();
         Ok(self.mls.write_to_storage_without_ratchet_tree()?)
     }

@@ -10,7 +10,7 @@ use mls_rs_core::key_package::KeyPackageData;
 use super::{Staging, client, mls_time};
 use crate::Error;
 use crate::device::Device;
-use crate::vault::{Kind, Record};
+use crate::vault::record;
 
 /// A key package's private half.
 #[derive(MlsSize, MlsEncode, MlsDecode)]
@@ -23,16 +23,13 @@ pub(crate) struct KeyPackage {
     pub(super) secrets: KeyPackageData,
 }
 
-impl Record for KeyPackage {
-    const KIND: Kind = Kind::KeyPackage;
-    type Key = Vec<u8>;
-}
+record!(KeyPackage, KeyPackage, Vec<u8>);
 
 impl KeyPackage {
     /// A new package's private half, and the MLS message to publish.
     pub fn generate(device: &Device, last_resort: bool) -> Result<(Self, Vec<u8>), Error> {
         let staging = Staging::default();
-        let message = client(device, None, &staging).generate_key_package_message(
+        let message = client(device, &staging).generate_key_package_message(
             ExtensionList::new(),
             ExtensionList::new(),
             Some(valid_from(device.now())),

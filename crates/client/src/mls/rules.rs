@@ -1,12 +1,14 @@
-//! Hands the questions that `mls-rs` asks to the pure rules in `chisu-core`.
-
-use std::sync::Arc;
+//! The answers to what `mls-rs` asks. They depend on the commit alone, so that members never fork.
+//!
+//! MLS only agrees on keys. Who may hold a leaf is for the roster to say, and no device sends
+//! while the group has a leaf that its roster does not allow.
 
 use chisu_core::codec::Wire;
-use chisu_core::identity::Credential;
-use chisu_core::roster::{Commit, Roster, RuleError};
+use chisu_core::ids::DeviceId;
+use chisu_core::limits::{MAX_DEVICES, MAX_MEMBERS};
 use mls_rs::error::IntoAnyError;
-use mls_rs::group::GroupContext;
+use mls_rs::group::{GroupContext, Roster};
+use mls_rs::identity::basic::BasicCredential;
 use mls_rs::identity::{CredentialType, SigningIdentity};
 use mls_rs::mls_rules::{
     CommitDirection, CommitOptions, CommitSource, EncryptionOptions, ProposalBundle,
@@ -15,21 +17,27 @@ use mls_rs::time::MlsTime;
 use mls_rs::{ExtensionList, IdentityProvider, MlsRules};
 use mls_rs_core::identity::MemberValidationContext;
 
-use super::CREDENTIAL;
-
-/// A group's roster. Making a key package takes none.
 #[derive(Clone)]
-pub(super) struct Rules(pub Option<Arc<Roster>>);
+pub(super) struct Rules;
 
 #[derive(Debug, thiserror::Error)]
-#[error(transparent)]
-pub(super) struct Broken(#[from] RuleError);
+pub(super) enum Broken {
+    #[error("a leaf names no device")]
+    NoDevice,
+    #[error("a commit comes from outside the group")]
+    External,
+    #[error("a commit does more than add and remove leaves")]
+    ForbiddenProposal,
+    #[error("the group would have too many leaves")]
+    TooLarge,
+}
 
 impl IntoAnyError for Broken {}
 
-pub(super) fn credential(identity: &SigningIdentity) -> Result<Credential, Broken> {
-    let ours = identity.credential.as_custom().filter(|c| c.credential_type() == CREDENTIAL);
-    ours.and_then(|c| Credential::from_wire(c.data()).ok()).ok_or(Broken(RuleError::NotAMember))
+/// The device that a leaf claims to be. Its signature key says whether it is.
+pub(super) fn device(identity: &SigningIdentity) -> Result<DeviceId, Broken> {
+    let basic = identity.credential.as_basic().ok_or(Broken::NoDevice)?;
+    DeviceId::from_wire(&basic.identifier).map_err(|_| Broken::NoDevice)
 }
 
 impl IdentityProvider for Rules {
@@ -41,8 +49,7 @@ impl IdentityProvider for Rules {
         _: Option<MlsTime>,
         _: MemberValidationContext<'_>,
     ) -> Result<(), Broken> {
-        let roster = self.0.as_ref().ok_or(RuleError::NotAMember)?;
-        Ok(roster.check_leaf(&credential(identity)?, &identity.signature_key)?)
+        device(identity).map(drop)
     }
 
     fn validate_external_sender(
@@ -51,12 +58,11 @@ impl IdentityProvider for Rules {
         _: Option<MlsTime>,
         _: Option<&ExtensionList>,
     ) -> Result<(), Broken> {
-        Err(RuleError::External.into())
+        Err(Broken::External)
     }
 
     fn identity(&self, identity: &SigningIdentity, _: &ExtensionList) -> Result<Vec<u8>, Broken> {
-        let claim = credential(identity)?.claim;
-        Ok((claim.address, claim.device).to_wire())
+        Ok(identity.credential.as_basic().ok_or(Broken::NoDevice)?.identifier.clone())
     }
 
     fn valid_successor(
@@ -69,7 +75,7 @@ impl IdentityProvider for Rules {
     }
 
     fn supported_types(&self) -> Vec<CredentialType> {
-        vec![CREDENTIAL]
+        vec![BasicCredential::credential_type()]
     }
 }
 
@@ -80,26 +86,28 @@ impl MlsRules for Rules {
         &self,
         _: CommitDirection,
         source: CommitSource,
-        leaves: &mls_rs::group::Roster,
+        leaves: &Roster,
         _: &GroupContext,
         proposals: ProposalBundle,
     ) -> Result<ProposalBundle, Broken> {
-        let adds = proposals.add_proposals();
-        let added = adds.iter().map(|add| credential(add.proposal.signing_identity()));
-        let commit = Commit {
-            external: matches!(source, CommitSource::NewMember(_)),
-            present: leaves.member_identities_iter().map(credential).collect::<Result<_, _>>()?,
-            added: added.collect::<Result<_, _>>()?,
-            other_proposals: proposals.length() - adds.len(),
-        };
-        commit.check()?;
-        Ok(proposals)
+        let (adds, removes) = (proposals.add_proposals().len(), proposals.remove_proposals().len());
+        if matches!(source, CommitSource::NewMember(_)) {
+            Err(Broken::External)
+        } else if proposals.length() > adds + removes {
+            Err(Broken::ForbiddenProposal)
+        } else if leaves.member_identities_iter().count() + adds
+            > MAX_MEMBERS * MAX_DEVICES + removes
+        {
+            Err(Broken::TooLarge)
+        } else {
+            Ok(proposals)
+        }
     }
 
     /// The tree travels beside the Welcome, where it is not hashed once for each joiner.
     fn commit_options(
         &self,
-        _: &mls_rs::group::Roster,
+        _: &Roster,
         _: &GroupContext,
         _: &ProposalBundle,
     ) -> Result<CommitOptions, Broken> {
@@ -109,7 +117,7 @@ impl MlsRules for Rules {
     /// Commits stay unencrypted here, because each is sealed for its slot.
     fn encryption_options(
         &self,
-        _: &mls_rs::group::Roster,
+        _: &Roster,
         _: &GroupContext,
     ) -> Result<EncryptionOptions, Broken> {
         Ok(EncryptionOptions::default())

@@ -19,6 +19,8 @@ pub(super) struct Staging(Arc<Mutex<Staged>>);
 pub(super) struct Staged {
     pub snapshot: SecretBytes,
     pub past_epochs: BTreeMap<u64, SecretBytes>,
+    /// The past epochs differ from the vault's.
+    pub past_changed: bool,
     pub packages: BTreeMap<Vec<u8>, KeyPackageData>,
 }
 
@@ -47,6 +49,7 @@ impl GroupStateStorage for Staging {
     ) -> Result<(), Infallible> {
         let mut staged = self.lock();
         staged.snapshot = state.data.as_slice().into();
+        staged.past_changed |= inserts.len() + updates.len() > 0;
         let epochs = inserts.iter().chain(&updates);
         staged.past_epochs.extend(epochs.map(|epoch| (epoch.id, epoch.data.as_slice().into())));
         Ok(())

@@ -1,32 +1,46 @@
-//! Taking in one batch of mail: open it, learn its senders, store it, and acknowledge it.
+//! Taking in one batch of mail: open it, learn its senders, store it, and answer it.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 
 use chisu_core::address::Address;
 use chisu_core::codec::{Malformed, Wire};
 use chisu_core::envelope::{self, Envelope, EnvelopeError, Opened};
-use chisu_core::header::{self, GroupRank};
+use chisu_core::header::{GroupRank, Header, Kind};
 use chisu_core::ids::{MailId, SlotName};
-use chisu_core::payload::Receipt;
+use chisu_core::payload::Parcel;
 use chisu_link::LinkError;
 use chisu_link::proto::{Mail, mail};
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
 use super::Progress;
-use crate::contacts::Pin;
+use crate::contacts::{Life, Pin};
 use crate::device::Device;
-use crate::thread::{Received, SlotOwner, Thread};
-use crate::vault::{Kind, Record, Tx};
-use crate::{Client, Error, Rejection, Report, Trace};
+use crate::thread::{Letter, Received, SlotOwner, Thread};
+use crate::vault::{Tx, record};
+use crate::{Chat, Client, Error, Rejection, Report, Trace};
 
 enum Piece {
-    Letter(Box<Letter>),
+    Letter(Box<Unproved>),
     Notice(SlotName),
 }
 
-struct Letter {
+struct Unproved {
     envelope: Envelope,
     opened: Opened,
+    parcel: Unpacking,
+}
+
+enum Unpacking {
+    NotBegun,
+    Fetched(Vec<u8>),
+    Done,
+}
+
+/// What must come from the relay before the next piece can be stored.
+enum Need {
+    /// A group's slots, up to that of this epoch. No further: mail of the next may be behind.
+    Slots(SlotOwner, u64),
+    Parcel(Parcel),
 }
 
 /// Mail from somebody whose key has changed, kept unread until that is settled.
@@ -36,31 +50,41 @@ struct Held {
     sender: Address,
     envelope: Envelope,
 }
-
-impl Record for Held {
-    const KIND: Kind = Kind::Held;
-    type Key = MailId;
-}
+record!(Held, Held, MailId);
 
 /// A batch on its way into the vault.
-struct Intake<'a> {
+struct Intake {
     pieces: VecDeque<Piece>,
     /// The epochs that slots have been read for, whether or not they got there.
     sought: BTreeSet<(GroupRank, u64)>,
-    receipts: BTreeMap<Address, Vec<Receipt>>,
-    report: &'a mut Report,
+    received: Received,
 }
 
 impl Client {
     pub(super) fn take_in(&mut self, mail: Vec<Mail>, report: &mut Report) -> Result<(), Error> {
         let pieces = open(mail, &self.device, report);
         self.learn_senders(&pieces)?;
-        let mut intake =
-            Intake { pieces, sought: BTreeSet::new(), receipts: BTreeMap::new(), report };
-        while let Some(behind) = self.vault.write(|tx| intake.store(tx, &self.device))? {
-            self.follow_slots(&behind, intake.report)?;
+        let mut intake = Intake { pieces, sought: BTreeSet::new(), received: Received::default() };
+        while let Some(need) = self.vault.write(|tx| intake.store(tx, &self.device))? {
+            match need {
+                Need::Slots(owner, epoch) => self.follow_slots(&owner, epoch, report)?,
+                Need::Parcel(parcel) => {
+                    let bytes = self.unpack(parcel)?.unwrap_or_default();
+                    if let Some(Piece::Letter(letter)) = intake.pieces.front_mut() {
+                        letter.parcel = Unpacking::Fetched(bytes);
+                    }
+                }
+            }
         }
-        self.acknowledge(&intake.receipts)
+        let Received { messages, replies, mut rejected, .. } = intake.received;
+        report.received += messages;
+        report.rejected.append(&mut rejected);
+        // If the relay has no room for the answers, the senders' retries bring another chance.
+        // Giving up here would stop this device from freeing any.
+        match self.post(replies) {
+            Ok(_) | Err(Error::Link(LinkError::Refused(_))) => Ok(()),
+            Err(error) => Err(error),
+        }
     }
 
     /// Takes in the held mail of everybody whose key is settled.
@@ -81,34 +105,30 @@ impl Client {
         self.take_in(ready.iter().map(as_mail).collect(), report)?;
         self.vault.write(|tx| {
             ready.iter().try_for_each(|held| tx.remove::<Held>(&held.id))?;
-            Progress::update(tx, |progress| progress.release_held = false)
+            tx.update(&(), |progress: &mut Progress| progress.release_held = false)
         })
     }
 
-    /// Looks up each sender with a device that is not pinned yet.
+    /// Looks up each sender whose device is not pinned, and whomever one's own devices write to.
     fn learn_senders(&mut self, pieces: &VecDeque<Piece>) -> Result<(), Error> {
-        let headers = pieces.iter().filter_map(Piece::letter).map(|l| l.opened.unverified_header());
-        let senders: BTreeSet<_> = headers.map(|header| (&header.sender, header.device)).collect();
-        for (sender, device) in senders {
-            let listed_here = sender != self.address() && self.check_domain(sender).is_ok();
-            if listed_here && self.pin(sender)?.is_none_or(|pin| pin.device(device).is_none()) {
-                self.look_up(sender)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// One envelope for each sender. If the relay has no room for them, the senders' retries bring
-    /// another chance; giving up here would stop this device from freeing any.
-    fn acknowledge(&mut self, receipts: &BTreeMap<Address, Vec<Receipt>>) -> Result<(), Error> {
-        let envelopes = receipts.iter().map(|(peer, receipts)| {
-            self.peek(peer, |thread| thread.seal_request(header::Kind::Receipts, receipts))
-        });
-        let envelopes = envelopes.collect::<Result<Vec<_>, _>>()?;
-        match self.submit(envelopes.iter()) {
-            Ok(_) | Err(Error::Link(LinkError::Refused(_))) => Ok(()),
-            Err(error) => Err(error),
-        }
+        let headers = pieces.iter().filter_map(Piece::header);
+        let peers = headers.clone().filter(|header| header.sender == *self.address());
+        let named: BTreeSet<_> = headers
+            .map(|header| (&header.sender, Some(header.device)))
+            .chain(peers.filter_map(|header| Some((header.peer.as_ref()?, None))))
+            .filter(|(address, _)| self.check_domain(address).is_ok())
+            .collect();
+        let mut unknown = Vec::new();
+        self.vault.read(|tx| {
+            named.into_iter().try_for_each(|(address, device)| {
+                let has_device = |pin: Pin| device.is_none_or(|id| pin.device(id).is_some());
+                unknown
+                    .extend((!tx.get(address)?.is_some_and(has_device)).then(|| address.clone()));
+                Ok(())
+            })
+        })?;
+        unknown.dedup();
+        self.look_up(&unknown).map(drop)
     }
 }
 
@@ -129,7 +149,10 @@ fn open(mail: Vec<Mail>, device: &Device, report: &mut Report) -> VecDeque<Piece
     let pieces = read.into_iter().filter_map(|piece| match piece {
         Ok(envelope) => {
             let opened = opened.next()?.map_err(&mut reject).ok()?;
-            Some(Piece::Letter(Box::new(Letter { envelope, opened })))
+            let has_parcel =
+                matches!(opened.unverified_header().kind, Kind::Welcome | Kind::Amendments);
+            let parcel = if has_parcel { Unpacking::NotBegun } else { Unpacking::Done };
+            Some(Piece::Letter(Box::new(Unproved { envelope, opened, parcel })))
         }
         Err(name) => Some(Piece::Notice(name)),
     });
@@ -137,87 +160,135 @@ fn open(mail: Vec<Mail>, device: &Device, report: &mut Report) -> VecDeque<Piece
 }
 
 impl Piece {
-    fn letter(&self) -> Option<&Letter> {
+    fn header(&self) -> Option<&Header> {
         match self {
-            Self::Letter(letter) => Some(letter),
+            Self::Letter(letter) => Some(letter.opened.unverified_header()),
             Self::Notice(_) => None,
         }
     }
 }
 
-impl Intake<'_> {
-    /// Stores pieces in order, until they run out or one needs a group's slots read first.
-    fn store(&mut self, tx: &Tx<'_>, device: &Device) -> Result<Option<SlotOwner>, Error> {
+/// The conversation that a header means, as this device names it.
+fn chat_of(header: &Header, device: &Device) -> Chat {
+    match &header.peer {
+        None => Chat::Group(header.conversation),
+        Some(peer) if header.sender == *device.address() => peer.into(),
+        Some(_) => (&header.sender).into(),
+    }
+}
+
+impl Intake {
+    /// Stores pieces in order, until they run out or one needs something from the relay.
+    fn store(&mut self, tx: &Tx<'_>, device: &Device) -> Result<Option<Need>, Error> {
         Progress::raise_counter(tx)?;
         while let Some(piece) = self.pieces.front() {
-            let behind = match piece {
+            let need = match piece {
                 Piece::Notice(name) => {
-                    let owner = tx.get::<SlotOwner>(name)?;
+                    let need = notice(tx, device, name)?;
                     self.pieces.pop_front();
-                    owner
+                    need
                 }
                 Piece::Letter(letter) => {
-                    match tx.get::<Pin>(&letter.opened.unverified_header().sender)? {
-                        Some(pin) => Thread::update(tx, device, pin, |thread| {
-                            self.store_run(tx, device, thread)
+                    let header = letter.opened.unverified_header();
+                    let chat = chat_of(header, device);
+                    // Proved first, so that a forgery leaves no conversation behind.
+                    match prove(tx.get(&header.sender)?.as_ref(), &letter.opened, device) {
+                        Ok(_) => Thread::update(tx, device, &chat, |thread| {
+                            let need = self.store_run(tx, device, thread)?;
+                            thread.finish_receiving(&mut self.received).map(|()| need)
                         })?,
-                        None => {
-                            self.report.rejected.push(Rejection::UnknownSender);
+                        Err(rejection) => {
+                            self.received.rejected.push(rejection);
                             self.pieces.pop_front();
                             None
                         }
                     }
                 }
             };
-            if behind.is_some() {
-                return Ok(behind);
+            if need.is_some() {
+                return Ok(need);
             }
         }
         Ok(None)
     }
 
-    /// Stores the letters at the front that name this conversation's other side as their sender.
+    /// Stores the letters at the front that belong to this conversation.
     fn store_run(
         &mut self,
         tx: &Tx<'_>,
         device: &Device,
         thread: &mut Thread<'_>,
-    ) -> Result<Option<SlotOwner>, Error> {
-        let peer = thread.pin().address.clone();
-        let (mut outcome, mut behind) = (Received::default(), None);
-        while let Some(Letter { envelope, opened }) = self.pieces.front().and_then(Piece::letter)
-            && opened.unverified_header().sender == peer
+    ) -> Result<Option<Need>, Error> {
+        let mut pin: Option<Pin> = None;
+        while let Some(Piece::Letter(unproved)) = self.pieces.front_mut()
+            && let Unproved { envelope, opened, parcel } = &mut **unproved
+            && let header = opened.unverified_header()
+            && chat_of(header, device) == *thread.chat()
         {
-            let keys = thread.pin().device(opened.unverified_header().device);
-            let verified = keys
-                .ok_or(Rejection::UnknownSender)
-                .and_then(|keys| Ok(opened.verify(&keys.sign, &device.cache)?));
-            match verified {
-                Err(rejection) => outcome.rejected.push(rejection),
-                Ok(_) if thread.pin().offered.is_some() => hold(tx, &peer, envelope)?,
+            if pin.as_ref().is_none_or(|pin| pin.address != header.sender) {
+                pin = tx.get(&header.sender)?;
+            }
+            match prove(pin.as_ref(), opened, device) {
+                Err(rejection) => self.received.rejected.push(rejection),
+                Ok(letter) if thread.must_hold(letter) => hold(tx, &header.sender, envelope)?,
+                Ok(letter) if !thread.is_meant(letter) => {
+                    self.received.rejected.push(Rejection::OtherConversation);
+                }
                 Ok(letter) => {
-                    if let Some(theirs) = letter.header().standing
-                        && thread.is_behind(theirs)
+                    let message = letter.verified.message();
+                    match std::mem::replace(parcel, Unpacking::Done) {
+                        Unpacking::NotBegun => match Parcel::from_wire(message) {
+                            Ok(Parcel::Inline(bytes)) => {
+                                thread.unwrap(letter, &bytes.0, &mut self.received)?
+                            }
+                            Ok(stored) => return Ok(Some(Need::Parcel(stored))),
+                            Err(malformed) => {
+                                self.received.rejected.push(EnvelopeError::from(malformed).into())
+                            }
+                        },
+                        Unpacking::Fetched(bytes) => {
+                            thread.unwrap(letter, &bytes, &mut self.received)?
+                        }
+                        Unpacking::Done => {}
+                    }
+                    if let Some(theirs) = header.standing
+                        && thread
+                            .slot(theirs.group)
+                            .is_some_and(|ours| ours.standing.epoch < theirs.epoch)
                         && self.sought.insert((theirs.group, theirs.epoch))
                     {
-                        behind = Some(SlotOwner { peer: peer.clone(), group: theirs.group });
-                        break;
+                        let owner = SlotOwner { chat: thread.chat().clone(), group: theirs.group };
+                        return Ok(Some(Need::Slots(owner, theirs.epoch - 1)));
                     }
-                    if matches!(letter.header().kind, header::Kind::Message(_)) {
-                        device.trace(Trace::Opened { envelope, opened, message: letter.message() });
+                    if matches!(header.kind, Kind::Message(_)) {
+                        device.trace(Trace::Opened { envelope, opened, message });
                     }
-                    thread.receive(letter, &mut outcome)?;
+                    thread.receive(letter, &mut self.received)?;
                 }
             }
             self.pieces.pop_front();
         }
-        self.report.received += outcome.messages;
-        self.report.rejected.append(&mut outcome.rejected);
-        if !outcome.receipts.is_empty() {
-            self.receipts.entry(peer).or_default().append(&mut outcome.receipts);
-        }
-        Ok(behind)
+        Ok(None)
     }
+}
+
+fn notice(tx: &Tx<'_>, device: &Device, name: &SlotName) -> Result<Option<Need>, Error> {
+    let Some(owner) = tx.get::<SlotOwner>(name)? else { return Ok(None) };
+    let epoch =
+        Thread::load(tx, device, &owner.chat)?.slot(owner.group).map(|slot| slot.standing.epoch);
+    Ok(epoch.map(|epoch| Need::Slots(owner, epoch)))
+}
+
+fn prove<'a>(
+    pin: Option<&'a Pin>,
+    opened: &'a Opened,
+    device: &Device,
+) -> Result<Letter<'a>, Rejection> {
+    let known = pin.and_then(|pin| pin.device(opened.unverified_header().device));
+    let (account, known) =
+        known.filter(|(_, it)| it.life != Life::Gone).ok_or(Rejection::UnknownSender)?;
+    let verified = opened.verify(&known.keys.sign, &device.cache)?;
+    Ok(Letter { verified, keys: &known.keys, account_key: &account.key })
 }
 
 /// Past the limit it is dropped unacknowledged, so its sender's retry brings it back.

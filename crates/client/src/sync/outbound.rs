@@ -1,189 +1,166 @@
-//! Sending: each conversation with work due gets a group, a fresh leaf, its requests and its mail.
+//! Sending: each conversation with work due takes the steps that it names.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
 use chisu_core::address::Address;
 use chisu_core::codec::Wire;
 use chisu_core::envelope::Envelope;
+use chisu_core::header::Kind;
+use chisu_core::identity::DeviceKeys;
+use chisu_core::ids::DeviceId;
+use chisu_core::limits::{BATCH_BYTES, MAX_BATCH};
 use chisu_link::proto::{ClaimRequest, SubmitRequest};
 use chisu_link::{LinkError, Refusal};
 
-use crate::contacts::Listing;
-use crate::thread::{Due, give_up, has_expired};
-use crate::{Client, Delay, Error, Failure, Report};
+use crate::backoff::is_due;
+use crate::mls::Package;
+use crate::thread::{Due, Missive, Outbound, Step, Told, seal};
+use crate::{Chat, Client, Delay, Error, Failure, Report};
 
-/// Why work on one conversation ended early.
-enum Stop {
-    /// The other conversations go on.
-    Delayed(Delay),
-    Failed(Error),
-}
-
-impl<E: Into<Error>> From<E> for Stop {
-    fn from(error: E) -> Self {
-        match error.into() {
-            Error::Link(LinkError::Refused(
-                refusal @ (Refusal::NoKeyPackage | Refusal::UnknownDevice),
-            )) => Self::Delayed(Delay::Refused(refusal)),
-            error => Self::Failed(error),
-        }
-    }
-}
-
-/// The first envelope of a batch that the relay did not take, and why.
-pub(super) type Skipped = Option<(usize, Refusal)>;
+/// The parts that the relay did not take, by envelope and device, and why.
+type Skipped = BTreeMap<(usize, DeviceId), Refusal>;
 
 impl Client {
     pub(super) fn send_what_is_due(&mut self, report: &mut Report) -> Result<(), Error> {
-        let now = self.device.now();
-        self.memory.looked_up.retain(|_, &mut at| at <= now && now - at < LOOKUP_LIFETIME);
-        for Due { peer, at } in self.vault.read(|tx| tx.all())? {
-            match if at <= now { self.tend(&peer, report) } else { Ok(()) } {
-                Ok(()) => {}
-                Err(Stop::Delayed(delay)) => _ = report.delayed.insert(peer, delay),
-                Err(Stop::Failed(error)) => return Err(error),
+        for Due { chat, at } in self.vault.read(|tx| tx.all())? {
+            if is_due(at, self.device.now(), LONGEST_TIMER) {
+                let delay = match self.tend(&chat, report) {
+                    Err(Error::Link(LinkError::Refused(Refusal::Quota))) => {
+                        Some(Delay::Refused(Refusal::Quota))
+                    }
+                    tended => tended?,
+                };
+                report.delayed.extend(delay.map(|delay| (chat, delay)));
             }
         }
         Ok(())
     }
 
-    fn tend(&mut self, peer: &Address, report: &mut Report) -> Result<(), Stop> {
-        if self.pin(peer)?.is_some() && self.peek(peer, |thread| Ok(thread.retry_is_due()))? {
-            self.note(peer, |thread| thread.retry())?;
-        }
-        let now = self.device.now();
-        self.vault
-            .write(|tx| give_up(tx, peer, Failure::Expired, now, |row| has_expired(row, now)))?;
-        if !self.check_directory(peer)? {
-            return Ok(());
-        }
-        self.ready_group(peer, report)?;
-
-        if let Some(request) =
-            self.peek(peer, |thread| thread.ask_is_due().then(|| thread.ask()).transpose())?
-        {
-            self.submit_one(&request)?;
-            self.note(peer, |thread| {
-                thread.ask_was_submitted();
-                Ok(())
-            })?;
-        }
-        let mut sent_any = false;
-        while self.peek(peer, |thread| Ok(thread.has_unsubmitted()? && !thread.needs_group()))? {
-            self.send_batch(peer)?;
-            sent_any = true;
-        }
-        if !sent_any {
-            // Saving works out when the conversation is next due.
-            self.note(peer, |_| Ok(()))?;
-        }
-        Ok(())
-    }
-
-    /// Whether there is a pinned account to send to, by a recent answer from the directory.
-    fn check_directory(&mut self, peer: &Address) -> Result<bool, Stop> {
-        if !self.memory.looked_up.contains_key(peer) {
-            let listing = self.look_up(peer)?;
-            if matches!(listing, Listing::Joined) {
-                self.memory.looked_up.insert(peer.clone(), self.device.now());
-            } else if self.pin(peer)?.is_some() || self.keep_waiting(peer, &listing)? {
-                return Err(Stop::Delayed(Delay::NotJoined));
-            } else {
-                return Ok(false);
-            }
-        }
-        match self.pin(peer)? {
-            Some(pin) if pin.offered.is_some() => Err(Stop::Delayed(Delay::KeyChanged)),
-            pin => Ok(pin.is_some()),
-        }
-    }
-
-    /// For a name that has never had an account: mail waits for somebody invited, and fails for
-    /// anybody else. Returns whether any is left.
-    fn keep_waiting(&self, peer: &Address, listing: &Listing) -> Result<bool, Error> {
-        self.vault.write(|tx| {
-            let unknown = matches!(listing, Listing::Unknown);
-            give_up(tx, peer, Failure::NoSuchPerson, self.device.now(), |_| unknown)?;
-            let waiting = tx.has_outgoing(peer, false)?;
-            if !waiting {
-                tx.remove::<Due>(peer)?;
-            }
-            Ok(waiting)
-        })
-    }
-
-    /// Leaves the conversation with a group that the other side can join, and this device's leaf
-    /// fresh in it. A refresh can lose its slot or find the group broken, so it may take turns.
-    fn ready_group(&mut self, peer: &Address, report: &mut Report) -> Result<(), Stop> {
-        for _ in 0..MAX_TURNS {
-            let (welcome, start, refresh) = self.peek(peer, |thread| {
-                let start =
-                    thread.needs_group() && (thread.has_unsubmitted()? || thread.ask_is_due());
-                Ok((thread.welcome().cloned(), start, thread.refresh_is_due()))
-            })?;
-            match welcome {
-                _ if start => self.start_group(peer)?,
-                Some(welcome) => {
-                    self.submit_one(&welcome)?;
-                    self.note(peer, |thread| {
-                        thread.welcome_was_submitted();
-                        Ok(())
-                    })?;
+    /// Returns why work is left, if any is.
+    fn tend(&mut self, chat: &Chat, report: &mut Report) -> Result<Option<Delay>, Error> {
+        let (mut has_looked_up, mut seen_empty, mut turns) = (false, None, 0);
+        while turns < MAX_TURNS {
+            turns += 1;
+            match self.note(chat, |thread| thread.next_step(has_looked_up))? {
+                Step::LookUp(addresses) => {
+                    has_looked_up = true;
+                    self.look_up_readers(chat, &addresses)?;
                 }
-                None if refresh => self.refresh_leaf(peer, report)?,
-                None => return Ok(()),
+                Step::Tell(missives, told) => {
+                    let refusal = self.post(missives)?;
+                    // A direct conversation's messages are no use without their Welcome.
+                    if let (Some(refusal), Told::Welcomes, Chat::Person(_)) = (refusal, told, chat)
+                    {
+                        return Ok(Some(Delay::Refused(refusal)));
+                    }
+                    self.note(chat, |thread| thread.told(told))?;
+                }
+                Step::Start(devices) => {
+                    let packages = self.claim(&devices)?;
+                    if !self.advance(chat, |thread| thread.start_group(&devices, packages))? {
+                        return Ok(Some(Delay::BadKeyPackage));
+                    }
+                }
+                Step::Commit(devices) => {
+                    let packages = self.claim(&devices)?;
+                    self.advance(chat, |thread| thread.commit(&devices, packages))?;
+                }
+                Step::WriteSlot(write) => self.write_slot(chat, *write, report)?,
+                Step::Send(Some(slot))
+                    if seen_empty != Some(slot.name) && self.catch_up(chat, &slot, report)? => {}
+                Step::Send(slot) => {
+                    (seen_empty, turns) = (slot.map(|slot| slot.name), 0);
+                    if let Some(refusal) = self.send_batch(chat)? {
+                        return Ok(Some(Delay::Refused(refusal)));
+                    }
+                }
+                Step::Rest(missives, delay) => return self.post(missives).map(|_| delay),
             }
         }
-        Err(Stop::Delayed(Delay::Unstable))
+        Ok(Some(Delay::Unstable))
     }
 
-    fn start_group(&mut self, peer: &Address) -> Result<(), Stop> {
-        let devices = self.peek(peer, |thread| {
-            Ok(thread.may_start_group().then(|| thread.pin().pinned.devices.clone()))
-        })?;
-        let mut packages = Vec::new();
-        for keys in devices.ok_or(Stop::Delayed(Delay::Unstable))? {
-            let claimed = self.relay.call(ClaimRequest { device: keys.device.to_wire() })?;
-            packages.push((keys.device, claimed.key_package));
+    /// Mail waits for somebody who is invited, and fails for a name that never was.
+    fn look_up_readers(&mut self, chat: &Chat, addresses: &[Address]) -> Result<(), Error> {
+        if self.look_up(addresses)?.iter().any(|unknown| Chat::from(unknown) == *chat) {
+            self.note(chat, |thread| thread.give_up(Failure::NoSuchPerson, |_| true))?;
         }
-        let started = self.advance(peer, |thread| thread.start_group(&packages))?;
-        started.then_some(()).ok_or(Stop::Delayed(Delay::BadKeyPackage))
+        Ok(())
     }
 
-    /// The ratchet's new state and the envelopes are in the vault before any of them leaves.
-    fn send_batch(&mut self, peer: &Address) -> Result<(), Stop> {
-        let mut batch = self.advance(peer, |thread| thread.next_batch())?;
-        let skipped = self.submit(batch.iter().map(|outbound| &outbound.envelope))?;
-        batch.truncate(skipped.map_or(usize::MAX, |(first, _)| first));
-        self.note(peer, |thread| {
-            batch.into_iter().try_for_each(|outbound| thread.was_submitted(outbound.row))
+    fn claim(&mut self, mut devices: &[DeviceKeys]) -> Result<Vec<Package>, Error> {
+        let mut packages = Vec::new();
+        while !devices.is_empty() {
+            let asked = devices.iter().take(MAX_BATCH).map(|keys| keys.device.to_wire()).collect();
+            let claimed = self.relay.call(ClaimRequest { devices: asked })?.key_packages;
+            let owners = devices.split_off(..claimed.len()).filter(|some| !some.is_empty());
+            let owned = claimed.iter().zip(owners.ok_or(LinkError::BadReply)?);
+            packages.extend(owned.filter_map(|(bytes, owner)| Package::read(bytes, owner)));
+        }
+        Ok(packages)
+    }
+
+    /// The ratchet's new state and the envelopes are in the vault before any of them leaves. Returns
+    /// why a message reached nobody, in which case it and those after it stay where they are.
+    fn send_batch(&mut self, chat: &Chat) -> Result<Option<Refusal>, Error> {
+        let mut batch = self.advance(chat, |thread| thread.next_batch())?;
+        let skipped = self.submit(batch.iter().flat_map(|outbound| &outbound.envelopes))?;
+        let (mut first, mut refusal) = (0, None);
+        let stuck = batch.iter().position(|Outbound { envelopes, essential, .. }| {
+            let own = first..first + envelopes.len();
+            first = own.end;
+            let why = |device: &DeviceId| own.clone().find_map(|at| skipped.get(&(at, *device)));
+            let all: Option<Vec<_>> = essential.iter().map(why).collect();
+            refusal = all.and_then(|mut all| all.pop().copied());
+            refusal.is_some()
+        });
+        batch.truncate(stuck.unwrap_or(usize::MAX));
+        self.note(chat, |thread| {
+            batch.iter().try_for_each(|outbound| thread.was_submitted(outbound))
         })?;
-        delay_if_any(skipped)
+        Ok(refusal)
     }
 
-    fn submit_one(&mut self, envelope: &Envelope) -> Result<(), Stop> {
-        delay_if_any(self.submit([envelope].into_iter())?)
+    /// Seals and submits. Returns why the relay took none of it, if it did not.
+    pub(super) fn post(&mut self, missives: Vec<Missive>) -> Result<Option<Refusal>, Error> {
+        let mut envelopes = Vec::new();
+        for Missive { header, to, mut body } in missives.into_iter().filter(|m| !m.to.is_empty()) {
+            if matches!(header.kind, Kind::Welcome | Kind::Amendments) {
+                body = self.pack(body)?.to_wire();
+            }
+            envelopes.push(seal(&self.device, header, &body, &to)?.envelope);
+        }
+        let skipped = self.submit(envelopes.iter())?;
+        let parts: usize = envelopes.iter().map(|envelope| envelope.recipients.len()).sum();
+        Ok(skipped.values().next().copied().filter(|_| skipped.len() == parts))
     }
 
-    pub(super) fn submit<'a>(
+    fn submit<'a>(
         &mut self,
         envelopes: impl Iterator<Item = &'a Envelope>,
     ) -> Result<Skipped, Error> {
-        let envelopes: Vec<Vec<u8>> = envelopes.map(Wire::to_wire).collect();
-        if envelopes.is_empty() {
-            return Ok(None);
+        let (mut envelopes, mut skipped, mut first) =
+            (envelopes.map(Wire::to_wire).peekable(), Skipped::new(), 0);
+        while let Some(envelope) = envelopes.next() {
+            let (mut bytes, mut call) = (envelope.len(), vec![envelope]);
+            while let Some(next) =
+                envelopes.next_if(|e| bytes + e.len() <= BATCH_BYTES && call.len() < MAX_BATCH)
+            {
+                bytes += next.len();
+                call.push(next);
+            }
+            let (count, counter) = (call.len(), self.progress()?.counter);
+            for part in self.relay.call(SubmitRequest { envelopes: call, counter })?.skipped {
+                let device = DeviceId::from_wire(&part.device).map_err(|_| LinkError::BadReply)?;
+                skipped.insert((first + part.envelope as usize, device), part.refusal());
+            }
+            first += count;
         }
-        let reply =
-            self.relay.call(SubmitRequest { envelopes, counter: self.progress()?.counter })?;
-        Ok(reply.skipped.iter().map(|part| (part.envelope as usize, part.refusal())).min())
+        Ok(skipped)
     }
 }
 
-fn delay_if_any(skipped: Skipped) -> Result<(), Stop> {
-    skipped.map_or(Ok(()), |(_, refusal)| Err(Stop::Delayed(Delay::Refused(refusal))))
-}
+/// Each lost slot takes three turns.
+const MAX_TURNS: usize = 48;
 
-/// How stale the directory's word on a recipient may be when a message leaves.
-const LOOKUP_LIFETIME: Duration = Duration::from_secs(10);
-
-const MAX_TURNS: usize = 8;
+const LONGEST_TIMER: std::time::Duration = std::time::Duration::from_hours(7 * 24);

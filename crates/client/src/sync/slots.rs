@@ -1,69 +1,123 @@
 //! Reading and writing slots. A device applies only what it has read from one, even its own commit.
 
-use chisu_core::address::Address;
 use chisu_core::codec::Wire;
+use chisu_core::payload::Commit;
+use chisu_core::storage_key::StorageKey;
 use chisu_link::LinkError;
 use chisu_link::proto::slot::State;
-use chisu_link::proto::{ReadSlotRequest, Slot, WriteSlotRequest};
+use chisu_link::proto::{self, ReadSlotRequest, WriteSlotRequest};
 
-use crate::thread::SlotOwner;
-use crate::{Client, Error, Rejection, Report};
+use crate::thread::{Slot, SlotContent, SlotOwner, SlotWrite};
+use crate::{Chat, Client, Error, Report};
 
 impl Client {
-    /// Applies a group's commits until its next slot is empty or cannot be applied.
+    /// Applies a group's commits up to the one that ends `epoch`, or as far as they go.
     pub(super) fn follow_slots(
         &mut self,
-        owner: &SlotOwner,
+        SlotOwner { chat, group }: &SlotOwner,
+        epoch: u64,
         report: &mut Report,
     ) -> Result<(), Error> {
         for _ in 0..MAX_SLOTS_AT_ONCE {
-            let Some(name) = self.peek(&owner.peer, |thread| Ok(thread.slot(owner.group)))? else {
-                break;
-            };
-            let slot = self.relay.call(ReadSlotRequest { name: name.to_wire() })?;
-            if slot.state() == State::Empty || !self.apply(owner, &slot, report)? {
-                break;
-            }
+            let slot = self.peek(chat, |thread| Ok(thread.slot(*group).cloned()))?;
+            let Some(slot) = slot.filter(|slot| slot.standing.epoch <= epoch) else { break };
+            let Some(found) = self.read_slot(&slot)? else { break };
+            let content = self.open_slot(&slot, &found)?;
+            self.apply(chat, &slot, content, report)?;
         }
         Ok(())
     }
 
-    /// Commits a refresh of this device's leaf. The commit is in the vault before it is in the
-    /// slot, so whatever the slot then holds can be applied, even after a crash.
-    pub(super) fn refresh_leaf(
+    /// Applies the slot if it has been written, and returns whether it had.
+    pub(super) fn catch_up(
         &mut self,
-        peer: &Address,
-        report: &mut Report,
-    ) -> Result<(), Error> {
-        let ((group, name, content), notify) = self.advance(peer, |thread| {
-            let devices =
-                thread.pin().pinned.devices.iter().map(|keys| keys.device.to_wire()).collect();
-            Ok((thread.refresh()?, devices))
-        })?;
-        let counter = self.progress()?.counter;
-        let slot =
-            self.relay.call(WriteSlotRequest { name: name.to_wire(), content, notify, counter })?;
-        if slot.state() == State::Empty {
-            return Err(LinkError::BadReply.into());
-        }
-        self.apply(&SlotOwner { peer: peer.clone(), group }, &slot, report).map(drop)
-    }
-
-    /// An expired slot has no content, so it fails as an invalid one does, through nobody's fault.
-    fn apply(
-        &mut self,
-        owner: &SlotOwner,
+        chat: &Chat,
         slot: &Slot,
         report: &mut Report,
     ) -> Result<bool, Error> {
-        let applied =
-            self.change(&owner.peer, |thread| thread.apply_slot(owner.group, &slot.content))?;
-        if !applied && slot.state() == State::Written {
-            report.rejected.push(Rejection::BadCommit);
+        let found = self.read_slot(slot)?;
+        found.as_ref().map(|found| self.yield_to(chat, slot, found, report)).transpose()?;
+        Ok(found.is_some())
+    }
+
+    /// The commit is in the vault before it is in the slot, so whatever the slot then holds can be
+    /// applied, even after a crash.
+    pub(super) fn write_slot(
+        &mut self,
+        chat: &Chat,
+        write: SlotWrite,
+        report: &mut Report,
+    ) -> Result<(), Error> {
+        let SlotWrite { slot, commit, notify } = write;
+        let parcel = self.pack(commit.to_wire())?;
+        let content =
+            StorageKey::new(&*slot.key).seal(&slot.name, &parcel, &mut self.device.random());
+        let found = self.relay.call(WriteSlotRequest {
+            name: slot.name.to_wire(),
+            content: content.clone(),
+            notify: notify.iter().map(Wire::to_wire).collect(),
+            counter: self.progress()?.counter,
+        })?;
+        match found.state() {
+            State::Empty => Err(LinkError::BadReply.into()),
+            _ if found.content != content => self.yield_to(chat, &slot, &found, report),
+            _ => self.apply(
+                chat,
+                &slot,
+                SlotContent::Commit { commit, by_own_account: true },
+                report,
+            ),
         }
-        Ok(applied)
+    }
+
+    /// Applies a commit that came since the last fetch, after the mail that was sent before it.
+    fn yield_to(
+        &mut self,
+        chat: &Chat,
+        slot: &Slot,
+        found: &proto::Slot,
+        report: &mut Report,
+    ) -> Result<(), Error> {
+        self.drain(report)?;
+        let next =
+            self.peek(chat, |thread| Ok(thread.slot(slot.standing.group).map(|next| next.name)))?;
+        if next == Some(slot.name) {
+            let content = self.open_slot(slot, found)?;
+            self.apply(chat, slot, content, report)?;
+        }
+        Ok(())
+    }
+
+    fn read_slot(&mut self, slot: &Slot) -> Result<Option<proto::Slot>, Error> {
+        let found = self.relay.call(ReadSlotRequest { name: slot.name.to_wire() })?;
+        Ok(Some(found).filter(|found| found.state() != State::Empty))
+    }
+
+    fn open_slot(&mut self, slot: &Slot, found: &proto::Slot) -> Result<SlotContent, Error> {
+        if found.state() == State::Expired {
+            return Ok(SlotContent::Expired);
+        }
+        let parcel = StorageKey::new(&*slot.key).open(&slot.name, &found.content).ok();
+        let bytes = parcel.map(|parcel| self.unpack(parcel)).transpose()?.flatten();
+        let by_own_account = found.writer == self.address().to_string();
+        let commit = bytes.and_then(|bytes| Commit::from_wire(&bytes).ok());
+        Ok(commit
+            .map_or(SlotContent::Junk, |commit| SlotContent::Commit { commit, by_own_account }))
+    }
+
+    fn apply(
+        &self,
+        chat: &Chat,
+        slot: &Slot,
+        content: SlotContent,
+        report: &mut Report,
+    ) -> Result<(), Error> {
+        report
+            .rejected
+            .extend(self.advance(chat, |thread| thread.apply_slot(slot.standing.group, content))?);
+        Ok(())
     }
 }
 
-/// Honest members commit weekly. One who commits without pause must not hold a sync for ever.
+/// A member who commits without pause must not hold a sync for ever.
 const MAX_SLOTS_AT_ONCE: usize = 1000;

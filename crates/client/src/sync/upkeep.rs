@@ -6,9 +6,9 @@ use chisu_core::environment::Timestamp;
 use chisu_link::proto::{FetchReply, PublishRequest};
 
 use super::Progress;
-use crate::contacts::Pin;
+use crate::backoff::is_due;
 use crate::mls::KeyPackage;
-use crate::thread::{Thread, forget_old_requests};
+use crate::thread::{Thread, chats, forget_old_requests};
 use crate::{Client, Error};
 
 /// Whether keys that were replaced at `since` can go. Senders fetch before they encrypt, so mail
@@ -20,14 +20,19 @@ pub(crate) fn is_past_grace(since: Timestamp, now: Timestamp) -> bool {
 impl Client {
     pub(super) fn keep_house(&mut self, mailbox: &FetchReply) -> Result<(), Error> {
         let (progress, now) = (self.progress()?, self.device.now());
-        // A date that is too far off was set by a clock that has since been put right.
-        let is_due = |at: Timestamp, interval: Duration| at <= now || at - now > interval;
-        if is_due(progress.replace_packages_at, WEEK) || !mailbox.has_last_resort {
+        if is_due(progress.replace_packages_at, now, WEEK) || !mailbox.has_last_resort {
             self.publish_packages(ONE_USE_PACKAGES, true)?;
         } else if mailbox.one_use_packages < ONE_USE_PACKAGES / 2 {
             self.publish_packages(ONE_USE_PACKAGES - mailbox.one_use_packages, false)?;
         }
-        if is_due(progress.upkeep_at, DAY) {
+        // Others may have tried to add this device, and found no package.
+        if progress.renewed_at == Timestamp::EPOCH || !mailbox.has_last_resort {
+            let renewed_at = now.max(progress.renewed_at.next());
+            self.vault.write(|tx| tx.update(&(), |p: &mut Progress| p.renewed_at = renewed_at))?;
+            self.announce()?;
+            self.relay.connect()?;
+        }
+        if is_due(progress.upkeep_at, now, DAY) {
             self.forget_old_keys(now)?;
         }
         Ok(())
@@ -56,7 +61,7 @@ impl Client {
                     tx.put(&package.id, &package)?;
                 }
             }
-            Progress::update(tx, |progress| progress.replace_packages_at = now + WEEK)
+            tx.update(&(), |progress: &mut Progress| progress.replace_packages_at = now + WEEK)
         })
     }
 
@@ -69,11 +74,12 @@ impl Client {
                 }
             }
             forget_old_requests(tx, now)?;
-            for pin in tx.all::<Pin>()? {
-                Thread::update(tx, &self.device, pin, Thread::forget_old_keys)?;
+            for chat in chats(tx)? {
+                Thread::update(tx, &self.device, &chat, Thread::forget_old_keys)?;
             }
-            Progress::update(tx, |progress| progress.upkeep_at = now + DAY)
-        })
+            tx.update(&(), |progress: &mut Progress| progress.upkeep_at = now + DAY)
+        })?;
+        self.sweep_files()
     }
 }
 

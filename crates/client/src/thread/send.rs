@@ -1,228 +1,271 @@
-//! The outbox's side of a conversation: encrypting, retrying, receipts, resending and giving up.
+//! The outbox's side of a conversation: queueing, encrypting, retrying and giving up.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
 
 use chisu_core::address::Address;
 use chisu_core::codec::{V1, Wire};
-use chisu_core::envelope::{Ack, Envelope};
+use chisu_core::content::{Body, Content};
+use chisu_core::envelope::Envelope;
 use chisu_core::environment::Timestamp;
-use chisu_core::header::{Kind, Sequence};
-use chisu_core::ids::EntryId;
+use chisu_core::header::{self, Header, Kind};
+use chisu_core::ids::{DeviceId, EntryId, MessageId};
 use chisu_core::limits::{MAX_BATCH, MESSAGE_LIFETIME};
-use chisu_core::payload::{Body, Content, Receipt, Resend};
-use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
+use chisu_core::roster::RuleError;
 use zeroize::Zeroizing;
 
-use super::Thread;
-use super::streams::{MAX_HOLES, MAX_STREAMS};
-use crate::vault::{self, Departure, Outgoing, Record, Row, Tx};
-use crate::{Error, Event, Failure, Rejection, Status, Trace};
+use super::{Thread, seal};
+use crate::contacts::Stance;
+use crate::files::Upload;
+use crate::vault::{BLANK, Departure, Origin, Outgoing, Place, Row, Stored};
+use crate::{Chat, Entry, Error, Event, Failure, Status, Tally, Trace};
 
-/// A message and the envelope that is about to carry it.
+/// A message and the envelopes that are about to carry it.
 pub(crate) struct Outbound {
-    pub row: Row,
-    pub envelope: Envelope,
+    pub arrival: u64,
+    pub envelopes: Vec<Envelope>,
+    /// On its first way out, the devices of which the relay must take one for it to count as sent.
+    pub essential: BTreeSet<DeviceId>,
 }
 
-/// The ACKs of a message that was given up. It may have arrived all the same.
-#[derive(MlsSize, MlsEncode, MlsDecode)]
-struct AwaitedAcks(Vec<Ack>);
-
-impl Record for AwaitedAcks {
-    const KIND: vault::Kind = vault::Kind::AwaitedAcks;
-    type Key = EntryId;
+impl Row {
+    pub(super) fn has_expired(&self, now: Timestamp) -> bool {
+        self.departure().is_some_and(|departure| now - departure.at >= MESSAGE_LIFETIME)
+    }
 }
 
 impl Thread<'_> {
-    pub fn has_unsubmitted(&self) -> Result<bool, Error> {
-        self.tx.has_outgoing(self.peer(), false)
+    /// Whether this account may say `body` here.
+    pub fn check_writing(&self, body: &Body) -> Result<(), Error> {
+        match (self.chat(), &self.peer) {
+            (Chat::Person(peer), _) if Stance::blocks(self.tx, peer)? => {
+                Err(Error::Blocked(peer.clone()))
+            }
+            (_, Some(pin)) if pin.offered.is_some() => Err(Error::KeyChanged(pin.address.clone())),
+            _ => Ok(self.right_to(self.device.account(), body)?),
+        }
     }
 
-    pub fn retry_is_due(&self) -> bool {
-        self.state.retry.is_some_and(|retry| retry.at() <= self.now)
+    /// Whether somebody is in the conversation.
+    pub fn includes(&self, address: &Address) -> bool {
+        self.audience.reader(address).is_some()
     }
 
-    /// Sends every unacknowledged message again.
-    pub fn retry(&mut self) -> Result<(), Error> {
-        self.state.retry = self.state.retry.map(|retry| retry.tried(self.now));
-        self.tx.mark_all_unsubmitted(self.peer())
+    /// Puts a message in history and the outbox, without asking whether it is allowed.
+    pub fn queue(
+        &mut self,
+        message: MessageId,
+        sent_at: Timestamp,
+        body: Body,
+    ) -> Result<Row, Error> {
+        let id = EntryId::of_message(self.device.id(), message);
+        let (chat, from) = (self.chat().clone(), self.device.address().clone());
+        let status =
+            if chat == self.device.own_chat() { Status::Delivered } else { Status::Queued };
+        let entry = Entry { status: Some(status), ..Entry::new(id, chat, from, sent_at, BLANK) };
+        let origin = Some(Origin { message, departure: None });
+        let stored = Stored { entry, origin, action: None, era: self.era() };
+        let (row, _) = self.store(stored, body, Place::End)?;
+        self.tx.put_outgoing(&row, &Outgoing::default()).map(|()| row)
     }
 
-    pub fn ask_is_due(&self) -> bool {
-        self.state.ask.is_some_and(|ask| ask.at() <= self.now)
+    /// Whether any message's time has come, and whether the first of them can go.
+    pub(super) fn mail(&self) -> Result<(bool, bool), Error> {
+        match self.tx.unsubmitted(self.chat(), 1)?.pop() {
+            Some(first) => Ok((true, self.can_go(&first)?)),
+            None => Ok((false, false)),
+        }
     }
 
-    /// The request for what is missing here.
-    pub fn ask(&self) -> Result<Envelope, Error> {
-        let request =
-            Resend { streams: self.state.streams.report(), catch_up: self.state.catch_up };
-        self.seal_request(Kind::Resend, &request)
+    fn can_go(&self, row: &Row) -> Result<bool, Error> {
+        let has_file = row.message().is_some_and(|message| message.post.file.is_some());
+        Ok(row.departure().is_some()
+            || row.arrival <= self.last_unhindered()
+                && !(has_file && self.tx.get::<Upload>(&row.stored.entry.id)?.is_some()))
     }
 
-    pub fn ask_was_submitted(&mut self) {
-        self.state.catch_up = false;
-        self.state.ask = self.state.ask.map(|ask| ask.tried(self.now));
-    }
-
-    /// The next batch to submit, encrypted in the current epoch.
+    /// The next batch to submit. What must be encrypted is so in the current epoch.
     pub fn next_batch(&mut self) -> Result<Vec<Outbound>, Error> {
-        let standing = self.standing();
-        let mut batch = Vec::new();
-        for row in self.tx.unsubmitted(self.peer(), MAX_BATCH)? {
+        let most = (MAX_PARTS / self.audience.devices().count().max(1)).clamp(1, MAX_BATCH);
+        let (mut batch, mut refused) = (Vec::new(), Vec::new());
+        for mut row in self.tx.unsubmitted(self.chat(), most)? {
+            if !self.can_go(&row)? {
+                break;
+            }
+            let body = self.body_of(&row)?;
+            if let Err(broken) = self.right_to(self.device.account(), &body) {
+                refused.extend(self.abandon(row, Failure::NotAllowed(broken))?.then_some(broken));
+                continue;
+            }
             let mut outgoing = self.tx.outgoing(&row)?.unwrap_or_default();
-            outgoing.sealed.take_if(|(sealed_in, _)| Some(*sealed_in) != standing);
-            batch.push((row, outgoing));
+            if row.departure().is_none() {
+                self.depart(&mut row)?;
+                outgoing.unsealed = self.audience.ids().collect();
+            } else if let Body::Post(post) = &body {
+                // The relay may have lost the file with the message.
+                Upload::check(self.tx, row.stored.entry.id, post)?;
+            }
+            let era = row.stored.era;
+            let shrunk = outgoing.retain(|device| self.audience.entitled(device, era).is_some());
+            let fresh = self.enclose(&row, body, std::mem::take(&mut outgoing.unsealed))?;
+            let is_new = !fresh.is_empty();
+            let envelopes = if is_new { fresh.clone() } else { outgoing.envelopes.clone() };
+            outgoing.envelopes.extend(fresh);
+            if shrunk || is_new {
+                self.tx.put_outgoing(&row, &outgoing)?;
+            }
+            let is_foreign = |id: &DeviceId| {
+                self.audience
+                    .device(*id)
+                    .is_some_and(|(to, _)| to.address != *self.device.address())
+            };
+            let is_first = row.stored.entry.status == Some(Status::Queued);
+            let essential = outgoing.waiting().filter(|_| is_first).filter(is_foreign).collect();
+            batch.push(Outbound { arrival: row.arrival, envelopes, essential });
         }
-        let mut unsealed: Vec<_> =
-            batch.iter_mut().filter(|(_, out)| out.sealed.is_none()).collect();
-        let plaintexts: Vec<_> = unsealed.iter().map(|(row, _)| content(row)).collect();
-        let messages = self.winning_group()?.encrypt_all(&plaintexts)?;
-        for ((row, outgoing), message) in unsealed.iter_mut().zip(messages) {
-            self.enclose(row, outgoing, &message)?;
-        }
-        let ready = |(row, out): (Row, Outgoing)| Some(Outbound { row, envelope: out.sealed?.1 });
-        Ok(batch.into_iter().filter_map(ready).collect())
+        self.tell_of_failures(refused.len(), refused.last().copied().map(Failure::NotAllowed))?;
+        Ok(batch)
     }
 
+    /// Gives a message its number and its audience.
+    fn depart(&mut self, row: &mut Row) -> Result<(), Error> {
+        let readers = self.audience.readers();
+        let sequence = self.state.runs.take(readers.iter().map(|to| to.since).max().unwrap_or(0));
+        let departure = Some(Departure { conversation: self.id, sequence, at: self.now });
+        row.stored.origin = row.stored.origin.map(|origin| Origin { departure, ..origin });
+        (row.stored.era, row.stored.entry.tally) = (self.era(), self.new_tally());
+        self.start_timer(&mut row.stored.entry);
+        // A device that inherits this history must not take the message for missing.
+        self.streams(self.device.id())?.stream(sequence.stream).arrive(sequence.number);
+        self.tx.put_entry(row)?;
+        self.tx.schedule_end(row)?;
+        self.tx.note_sent(row, sequence)
+    }
+
+    pub(super) fn new_tally(&self) -> Option<Tally> {
+        let recipients = self.audience.readers().len().saturating_sub(1) as u32;
+        self.ledger.is_some().then_some(Tally { recipients, ..Tally::default() })
+    }
+
+    /// Those who came after a post get a blank in place of its edit.
     fn enclose(
         &mut self,
-        row: &mut Row,
-        outgoing: &mut Outgoing,
-        message: &[u8],
-    ) -> Result<(), Error> {
-        let origin = row.stored.origin.as_mut().ok_or(Error::NoSuchEntry(row.stored.entry.id))?;
-        let (id, is_new) = (origin.message, origin.departure.is_none());
-        let first = Departure { conversation: self.id, sequence: self.state.next, at: self.now };
-        let sequence = origin.departure.get_or_insert(first).sequence;
-        if is_new {
-            self.state.next.number += 1;
-            self.tx.update_entry(row)?;
+        row: &Row,
+        body: Body,
+        to: Vec<DeviceId>,
+    ) -> Result<Vec<Envelope>, Error> {
+        let (Some(origin), Some(Departure { sequence, .. })) = (row.stored.origin, row.departure())
+        else {
+            return Err(Error::NoSuchEntry(row.stored.entry.id));
+        };
+        let era = match body {
+            Body::Edit((target, _)) => self.tx.entry(target)?.map_or(0, |post| post.stored.era),
+            _ => u32::MAX,
+        };
+        let (old, new): (Vec<_>, Vec<_>) =
+            to.into_iter().partition(|&device| self.audience.entitled(device, era).is_some());
+        let mut envelopes = Vec::new();
+        for (to, body) in
+            [(old, body), (new, Body::Blank)].into_iter().filter(|(to, _)| !to.is_empty())
+        {
+            let content = Content { version: V1, sent_at: row.stored.entry.sent_at, body };
+            let message = self.winning_group()?.encrypt(&Zeroizing::new(content.to_wire()))?;
+            let before = self.state.runs.era_before(sequence).unwrap_or(u32::MAX);
+            let newcomers = self.audience.readers().iter().filter(|to| to.since > before);
+            let newcomers = newcomers.map(|reader| header::tag(&reader.address)).collect();
+            let header =
+                Header { newcomers, ..self.header(origin.message, Kind::Message(sequence)) };
+            let sealed = seal(self.device, header, &message, &self.audience.keys_of(to))?;
+            self.device.trace(Trace::Sealed { message: &message, sealed: &sealed });
+            envelopes.push(sealed.envelope);
         }
-        let sealed = self.seal(id, Kind::Message(sequence), message)?;
-        self.device.trace(Trace::Sealed { message, sealed: &sealed });
-        outgoing.acks.splice(..0, sealed.salts.iter().map(Ack::of));
-        outgoing.acks.truncate(MAX_ACKS);
-        outgoing.sealed = self.standing().map(|standing| (standing, sealed.envelope));
-        self.tx.put_outgoing(row, outgoing)
+        Ok(envelopes)
     }
 
-    pub fn was_submitted(&mut self, mut row: Row) -> Result<(), Error> {
-        if row.stored.entry.status == Some(Status::Queued) {
+    pub fn was_submitted(&mut self, outbound: &Outbound) -> Result<(), Error> {
+        let Some(mut row) = self.tx.entry_at(outbound.arrival)? else { return Ok(()) };
+        let is_first = row.stored.entry.status == Some(Status::Queued);
+        if is_first {
             row.stored.entry.status = Some(Status::Sent);
-            self.tx.update_entry(&row)?;
         }
-        self.tx.mark_submitted(&row)
+        let is_done = outbound.envelopes.is_empty() && self.finish(&mut row)?;
+        if is_first || is_done {
+            self.tx.put_entry(&row)?;
+        }
+        if is_done { Ok(()) } else { self.tx.postpone(&row, self.now) }
     }
 
-    /// A receipt for a message that awaits none is a repeat, and is ignored.
-    pub(super) fn acknowledge(&mut self, receipt: &Receipt) -> Result<Option<Rejection>, Error> {
-        let row = self.tx.entry(EntryId::of_message(self.device.id(), receipt.message))?;
-        let Some(mut row) = row.filter(|row| row.stored.entry.conversation == *self.peer()) else {
-            return Ok(None);
-        };
-        let id = row.stored.entry.id;
-        let acks = if let Some(outgoing) = self.tx.outgoing(&row)? {
-            outgoing.acks
-        } else if let Some(AwaitedAcks(acks)) = self.tx.get(&id)? {
-            acks
-        } else {
-            return Ok(None);
-        };
-        if !acks.contains(&receipt.ack) {
-            return Ok(Some(Rejection::ForgedAck));
+    /// Takes a message that no device is awaited for out of the outbox. One whose only recipient
+    /// has lost their devices stays, to reach their next or to fail. Returns whether it went.
+    pub(super) fn finish(&self, row: &mut Row) -> Result<bool, Error> {
+        let entry = &mut row.stored.entry;
+        if entry.status == Some(Status::Sent) {
+            match entry.tally {
+                Some(tally) if tally.delivered > 0 || tally.recipients == 0 => {
+                    entry.status = Some(Status::Delivered);
+                }
+                _ => return Ok(false),
+            }
         }
-        self.device.trace(Trace::Acknowledged(receipt.ack));
-        if let Some(Status::Failed(_)) = row.stored.entry.status.replace(Status::Delivered) {
-            self.tx.remove::<AwaitedAcks>(&id)?;
+        self.tx.remove_outgoing(row).map(|()| true)
+    }
+
+    /// Fails the messages whose time has come from the oldest on, for as long as `chosen` says so,
+    /// and says so in the conversation.
+    pub fn give_up(&mut self, why: Failure, chosen: impl Fn(&Row) -> bool) -> Result<(), Error> {
+        let mut failed = 0;
+        while let Some(row) = self.tx.unsubmitted(self.chat(), 1)?.pop().filter(&chosen) {
+            failed += usize::from(self.abandon(row, why)?);
         }
-        self.tx.update_entry(&row)?;
+        self.tell_of_failures(failed, Some(why))
+    }
+
+    /// Fails one message.
+    pub fn fail(&mut self, row: Row, why: Failure) -> Result<(), Error> {
+        let failed = self.abandon(row, why)?;
+        self.tell_of_failures(failed.into(), Some(why))
+    }
+
+    /// Returns whether a message that the user can see has failed. One that somebody has does not,
+    /// nor one that was on the relay when its sender left the group.
+    fn abandon(&mut self, mut row: Row, why: Failure) -> Result<bool, Error> {
+        // Those who lack it are told of its number, so that it shows as a gap.
+        self.owe(self.tx.outgoing(&row)?.unwrap_or_default().waiting().collect());
         self.tx.remove_outgoing(&row)?;
-        // The other side is answering, so the rest deserve a short wait again.
-        self.state.retry = None;
-        Ok(None)
-    }
-
-    /// Puts what the other side asks for back in the outbox, if it was sent to this very account
-    /// and has not expired. Returns whether the request is within its limits.
-    pub(super) fn resend(&mut self, request: &Resend) -> Result<bool, Error> {
-        let reports = &request.streams;
-        if reports.len() > MAX_STREAMS
-            || reports.iter().any(|report| report.missing.len() > MAX_HOLES)
-        {
-            return Ok(false);
-        }
-        let wanted = |Sequence { stream, number }: Sequence| match reports
-            .iter()
-            .find(|report| report.stream == stream)
-        {
-            Some(report) if number < report.next => {
-                report.missing.iter().any(|span| span.contains(number))
+        let is_note = *self.chat() == self.device.own_chat();
+        let entry = &mut row.stored.entry;
+        let has_failed = match entry.status {
+            Some(Status::Queued) => true,
+            Some(Status::Sent) => {
+                entry.tally.is_none_or(|tally| tally.delivered == 0)
+                    && why != Failure::NotAllowed(RuleError::NotAMember)
             }
-            _ => request.catch_up,
+            _ => is_note && matches!(why, Failure::FileLost | Failure::Quota),
         };
-        let mut last = None;
-        loop {
-            let mut page = self.tx.conversation_before(self.peer(), last.as_ref())?;
-            for row in &page {
-                let Some(Departure { conversation, sequence, .. }) = departure(row) else {
-                    continue;
-                };
-                if has_expired(row, self.now) {
-                    return Ok(true);
-                }
-                if conversation == self.id && wanted(sequence) {
-                    let acks = self.tx.outgoing(row)?.unwrap_or_default().acks;
-                    self.tx.put_outgoing(row, &Outgoing { sealed: None, acks })?;
-                }
-            }
-            last = page.pop();
-            if last.is_none() {
-                return Ok(true);
-            }
+        if has_failed {
+            entry.status = Some(Status::Failed(why));
+            self.tx.put_entry(&row)?;
+        }
+        Ok(has_failed && row.stored.entry.item != BLANK)
+    }
+
+    fn tell_of_failures(&self, count: usize, why: Option<Failure>) -> Result<(), Error> {
+        let about = match self.chat() {
+            Chat::Person(peer) => peer,
+            Chat::Group(_) => self.device.address(),
+        };
+        let event = why.filter(|_| count > 0).map(|why| Event::NotDelivered((count as u64, why)));
+        event.map_or(Ok(()), |event| self.add_event(about, event))
+    }
+
+    /// Starts the countdown of a post that disappears.
+    pub(super) fn start_timer(&self, entry: &mut Entry) {
+        if let crate::Item::Message(message) = &mut entry.item {
+            let timer = Duration::from_secs(message.post.timer.into());
+            message.disappears_at = (!timer.is_zero()).then(|| self.now + timer);
         }
     }
 }
 
-/// Fails the unsubmitted messages to `peer` from the oldest on, for as long as `chosen` says so,
-/// and says so in the conversation.
-pub(crate) fn give_up(
-    tx: &Tx<'_>,
-    peer: &Address,
-    why: Failure,
-    now: Timestamp,
-    chosen: impl Fn(&Row) -> bool,
-) -> Result<(), Error> {
-    let mut failed = 0;
-    while let Some(mut row) = tx.unsubmitted(peer, 1)?.pop().filter(&chosen) {
-        let acks = tx.outgoing(&row)?.unwrap_or_default().acks;
-        tx.remove_outgoing(&row)?;
-        // A resend that goes unanswered does not undo the first delivery.
-        if row.stored.entry.status != Some(Status::Delivered) {
-            row.stored.entry.status = Some(Status::Failed(why));
-            tx.update_entry(&row)?;
-            if why == Failure::Expired {
-                tx.put(&row.stored.entry.id, &AwaitedAcks(acks))?;
-            }
-            failed += 1;
-        }
-    }
-    if failed > 0 {
-        tx.add_event(peer, peer, Event::NotDelivered((failed, why)), now)?;
-    }
-    Ok(())
-}
-
-pub(crate) fn has_expired(row: &Row, now: Timestamp) -> bool {
-    departure(row).is_some_and(|departure| now - departure.at >= MESSAGE_LIFETIME)
-}
-
-fn departure(row: &Row) -> Option<Departure> {
-    row.stored.origin?.departure
-}
-
-fn content(row: &Row) -> Zeroizing<Vec<u8>> {
-    let entry = &row.stored.entry;
-    let body = Body::Text(entry.text().unwrap_or_default().into());
-    Content { version: V1, sent_at: entry.sent_at, body }.to_wire().into()
-}
-
-/// The ACKs remembered for one message: four envelopes to each of an account's devices.
-const MAX_ACKS: usize = 4 * chisu_core::limits::MAX_DEVICES;
+/// The recipients of all the envelopes in one batch, which bounds its memory and its time.
+const MAX_PARTS: usize = 8192;

@@ -1,20 +1,20 @@
-//! Which sequence numbers have arrived from each of the other side's devices, and which are missing.
+//! Which sequence numbers have arrived from another device, and which are missing.
 
 use chisu_core::environment::Timestamp;
-use chisu_core::header::Sequence;
 use chisu_core::ids::{DeviceId, StreamId};
 use chisu_core::limits::MESSAGE_LIFETIME;
-use chisu_core::payload::{Span, StreamReport};
+use chisu_core::payload::{Span, Stretch};
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
-use crate::vault::Place;
+use crate::Chat;
+use crate::vault::{Place, record};
 
 #[derive(Default, MlsSize, MlsEncode, MlsDecode)]
 pub(super) struct Streams(Vec<Stream>);
+record!(Streams, Streams, (Chat, DeviceId));
 
 #[derive(MlsSize, MlsEncode, MlsDecode)]
 pub(super) struct Stream {
-    device: DeviceId,
     id: StreamId,
     /// One more than the highest number that has arrived or is known to be missing.
     next: u64,
@@ -31,21 +31,17 @@ struct Hole {
 }
 
 impl Streams {
-    /// The stream of `sequence`, which starts empty if it is new.
-    pub fn stream(&mut self, device: DeviceId, sequence: Sequence) -> &mut Stream {
-        let known = self.0.iter().position(|s| (s.device, s.id) == (device, sequence.stream));
+    /// The stream `id`, which starts empty if it is new.
+    pub fn stream(&mut self, id: StreamId) -> &mut Stream {
+        let known = self.0.iter().position(|stream| stream.id == id);
         let index = known.unwrap_or_else(|| {
             if self.0.len() == MAX_STREAMS {
                 self.0.remove(0);
             }
-            self.0.push(Stream { device, id: sequence.stream, next: 0, holes: Vec::new() });
+            self.0.push(Stream { id, next: 0, holes: Vec::new() });
             self.0.len() - 1
         });
         &mut self.0[index]
-    }
-
-    pub fn has_holes(&self) -> bool {
-        self.0.iter().any(|stream| !stream.holes.is_empty())
     }
 
     /// Stops asking for messages that their sender has given up. Their gaps stay in history.
@@ -55,17 +51,27 @@ impl Streams {
         }
     }
 
-    pub fn report(&self) -> Vec<StreamReport> {
-        let report = |stream: &Stream| StreamReport {
-            stream: stream.id,
-            next: stream.next,
-            missing: stream.holes.iter().map(|hole| hole.missing).collect(),
-        };
-        self.0.iter().map(report).collect()
+    pub fn missing(&self) -> Vec<Stretch> {
+        let holes = self.0.iter().flat_map(|s| s.holes.iter().map(|hole| (s.id, hole.missing)));
+        holes.map(|(stream, span)| Stretch { stream, span }).collect()
     }
 }
 
 impl Stream {
+    /// Learns that the numbers just below `first` were never meant for this account. Returns the gap
+    /// that has counted some of them, and how many.
+    pub fn start_at(&mut self, first: u64) -> Option<(u64, u64)> {
+        self.next = self.next.max(first);
+        let index =
+            self.holes.iter().position(|hole| hole.missing.contains(first.wrapping_sub(1)))?;
+        let hole = &mut self.holes[index];
+        let surplus = (hole.gap, first - std::mem::replace(&mut hole.missing.start, first));
+        if hole.missing.end == first {
+            self.holes.remove(index);
+        }
+        Some(surplus)
+    }
+
     /// How many numbers below `end` have neither arrived nor been found missing.
     pub fn unseen_below(&self, end: u64) -> u64 {
         end.saturating_sub(self.next)
@@ -131,8 +137,7 @@ mod tests {
             let mut streams = Streams::default();
             let (mut arrivals, mut history) = (1.., Vec::new());
             for &number in &numbers {
-                let sequence = Sequence { stream: StreamId([1; 16]), number };
-                let stream = streams.stream(DeviceId([2; 16]), sequence);
+                let stream = streams.stream(StreamId([1; 16]));
                 if stream.unseen_below(number) > 0 {
                     stream.open_hole(number, arrivals.next().unwrap(), Timestamp::EPOCH);
                 }
@@ -142,15 +147,15 @@ mod tests {
                 };
                 history.push((order, number));
 
-                let report = &streams.report()[0];
-                for number in 0..report.next {
-                    let missing = report.missing.iter().any(|span| span.contains(number));
+                let (next, holes) = (stream.next, streams.missing());
+                for number in 0..next {
+                    let missing = holes.iter().any(|hole| hole.span.contains(number));
                     assert_ne!(missing, history.iter().any(|&(_, seen)| seen == number));
                 }
             }
             history.sort_unstable();
             assert!(history.iter().map(|&(_, number)| number).eq(0..60), "seed {seed}");
-            assert!(!streams.has_holes());
+            assert_eq!(streams.missing(), []);
         }
     }
 }

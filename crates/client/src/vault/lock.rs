@@ -23,6 +23,18 @@ impl Lock {
         Self::take(&home.join("read.lock"))
     }
 
+    /// Only its holder writes the backup.
+    pub fn backing_up(home: &Path) -> Result<Self, Error> {
+        Self::take(&home.join("backup.lock"))
+    }
+
+    /// As [`backing_up`](Self::backing_up), or `None` at once if another process is at it.
+    pub fn backing_up_if_free(home: &Path) -> Result<Option<Self>, Error> {
+        let path = home.join("backup.lock");
+        let file = private_files::open(&path).map_err(Error::file(&path))?;
+        Ok(file.try_lock().ok().map(|()| Self(file)))
+    }
+
     /// Polls, because a blocking lock has no time-out and its holder may be suspended.
     fn take(path: &Path) -> Result<Self, Error> {
         let file = private_files::open(path).map_err(Error::file(path))?;

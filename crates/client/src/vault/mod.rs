@@ -5,11 +5,12 @@ mod lock;
 mod outbox;
 mod records;
 
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use chisu_core::codec::Wire;
-use chisu_core::environment::Random;
+use chisu_core::environment::{Random, Timestamp};
 use chisu_core::passphrase::{Cost, WrappedKey};
 use chisu_core::private_files;
 use chisu_core::secret::Secret;
@@ -18,25 +19,33 @@ use mls_rs_codec::MlsEncode;
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, Transaction, TransactionBehavior};
 
-pub(crate) use self::entries::{Departure, Origin, Place, Row, Stored};
+pub(crate) use self::entries::{BLANK, Departure, Origin, Place, Row, Stored};
 pub(crate) use self::lock::Lock;
 pub(crate) use self::outbox::Outgoing;
-pub(crate) use self::records::{Kind, Record};
-use crate::Error;
+use self::records::Cache;
+pub(crate) use self::records::{Kind, Loose, Record, record};
+use crate::{Error, Options, WriteGate};
 
 pub(crate) struct Vault {
     home: PathBuf,
     sql: Connection,
     root: Secret<32>,
     key: StorageKey,
+    time_mask: u64,
     random: Random,
+    gate: Option<WriteGate>,
+    cache: RefCell<Cache>,
 }
 
 /// One transaction.
 pub(crate) struct Tx<'a> {
     sql: &'a Connection,
     key: &'a StorageKey,
+    time_mask: u64,
     random: &'a Random,
+    cache: &'a RefCell<Cache>,
+    /// The revision that this transaction makes, once it has changed something that has one.
+    revision: Cell<Option<u64>>,
 }
 
 impl Vault {
@@ -44,17 +53,13 @@ impl Vault {
         Ok(connect_if_created(home)?.is_some())
     }
 
-    pub fn create(
-        home: &Path,
-        passphrase: &str,
-        cost: Cost,
-        mut random: Random,
-    ) -> Result<Self, Error> {
+    pub fn create(home: &Path, passphrase: &str, options: &Options) -> Result<Self, Error> {
+        let (cost, mut random) = (options.passphrase_cost, options.environment.random.clone());
         let root = Secret::random(&mut random);
         let wrapped = WrappedKey::wrap(&root, passphrase, cost, &mut random)?;
         let path = home.join(FILE);
         private_files::create_if_missing(&path).map_err(Error::file(&path))?;
-        let vault = Self::new(home, connect(&path)?, root, random);
+        let vault = Self::new(home, connect(&path)?, root, random, options.write_gate.clone());
         vault.sql.pragma_update(None, "journal_mode", "WAL")?;
         vault.write(|tx| {
             tx.sql.execute_batch(include_str!("schema.sql"))?;
@@ -64,24 +69,42 @@ impl Vault {
         Ok(vault)
     }
 
-    pub fn open(home: &Path, passphrase: &str, random: Random) -> Result<Self, Error> {
+    pub fn open(home: &Path, passphrase: &str, options: &Options) -> Result<Self, Error> {
         let sql = connect_if_created(home)?.ok_or_else(|| Error::NotJoined(home.into()))?;
         let wrapped: Vec<u8> = sql.query_row("SELECT wrapped FROM lock", [], |row| row.get(0))?;
-        let root = WrappedKey::from_wire(&wrapped).map_err(OpenError::from)?.open(passphrase)?;
-        Ok(Self::new(home, sql, root, random))
+        let root = decode::<WrappedKey>(&wrapped)?.open(passphrase)?;
+        Ok(Self::new(
+            home,
+            sql,
+            root,
+            options.environment.random.clone(),
+            options.write_gate.clone(),
+        ))
     }
 
     pub fn try_clone(&self) -> Result<Self, Error> {
         let sql = connect(&self.home.join(FILE))?;
-        Ok(Self::new(&self.home, sql, self.root.clone(), self.random.clone()))
+        Ok(Self::new(&self.home, sql, self.root.clone(), self.random.clone(), self.gate.clone()))
     }
 
-    fn new(home: &Path, sql: Connection, root: Secret<32>, random: Random) -> Self {
-        Self { home: home.into(), sql, key: StorageKey::new(&*root), root, random }
+    fn new(
+        home: &Path,
+        sql: Connection,
+        root: Secret<32>,
+        random: Random,
+        gate: Option<WriteGate>,
+    ) -> Self {
+        let (key, cache) = (StorageKey::new(&*root), RefCell::default());
+        let time_mask = (u128::from_be_bytes(key.blind("time", &0u8)) >> 67) as u64 + 1;
+        Self { home: home.into(), sql, root, key, time_mask, random, gate, cache }
     }
 
     pub fn home(&self) -> &Path {
         &self.home
+    }
+
+    pub fn blind(&self, space: &str, value: &impl MlsEncode) -> Blinded {
+        self.key.blind(space, value)
     }
 
     pub fn change_passphrase(&self, passphrase: &str, cost: Cost) -> Result<(), Error> {
@@ -115,7 +138,12 @@ impl Vault {
         work: impl FnOnce(&Tx<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let sql = Transaction::new_unchecked(&self.sql, behavior)?;
-        let value = work(&Tx { sql: &sql, key: &self.key, random: &self.random })?;
+        let Self { key, time_mask, random, cache, .. } = self;
+        let revision = Cell::new(None);
+        let value = work(&Tx { sql: &sql, key, time_mask: *time_mask, random, cache, revision })?;
+        if let (Some(gate), TransactionBehavior::Immediate) = (&self.gate, behavior) {
+            gate().map_err(Error::file(&self.home))?;
+        }
         sql.commit()?;
         Ok(value)
     }
@@ -135,6 +163,28 @@ impl Tx<'_> {
         self.key.blind(space, value)
     }
 
+    /// Rises with each transaction that changes history, or a record of the account's.
+    pub fn revision(&self) -> Result<u64, Error> {
+        Ok(self.scalar("SELECT value FROM revision", [])?.unwrap_or(0))
+    }
+
+    fn new_revision(&self) -> Result<u64, Error> {
+        if self.revision.get().is_none() {
+            self.execute("UPDATE revision SET value = value + 1", [])?;
+            self.revision.set(Some(self.revision()?));
+        }
+        Ok(self.revision.get().unwrap_or_default())
+    }
+
+    /// A time as a column holds it: in order, above 0, and no date without the key.
+    fn mask(&self, time: Timestamp) -> u64 {
+        time.0.min(1 << 61) + self.time_mask
+    }
+
+    fn unmask(&self, column: u64) -> Timestamp {
+        Timestamp(column.saturating_sub(self.time_mask))
+    }
+
     fn seal(&self, row: &impl MlsEncode, value: &impl MlsEncode) -> Vec<u8> {
         self.key.seal(row, value, &mut self.random.clone())
     }
@@ -148,6 +198,10 @@ impl Tx<'_> {
     fn scalar<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>, Error> {
         Ok(self.sql.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()?)
     }
+}
+
+fn decode<T: Wire>(plain: &[u8]) -> Result<T, Error> {
+    Ok(T::from_wire(plain).map_err(OpenError::from)?)
 }
 
 fn connect_if_created(home: &Path) -> Result<Option<Connection>, Error> {
@@ -166,7 +220,7 @@ fn connect_if_created(home: &Path) -> Result<Option<Connection>, Error> {
 fn connect(path: &Path) -> Result<Connection, Error> {
     let sql = Connection::open(path)?;
     sql.busy_timeout(BUSY_TIMEOUT)?;
-    sql.set_prepared_statement_cache_capacity(64);
+    sql.set_prepared_statement_cache_capacity(96);
     // FULL: MLS state must be on disk before a ciphertext made from it leaves.
     sql.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;

@@ -39,7 +39,7 @@ fn a_key_that_the_authority_swapped_gets_nothing_until_it_is_accepted() {
     let mut second = world.join_at("second", &world.invite("bob"), Tap::default()).unwrap();
     second.send("alice", &["it's me"]);
     let waiting = alice.queue("bob", &["waiting"])[0];
-    assert_eq!(alice.sync().delayed[&address("bob")], Delay::KeyChanged);
+    assert_eq!(alice.sync().delayed[&chat("bob")], Delay::KeyChanged);
     assert_eq!(alice.news(), ["<key_changed>"]);
     assert!(matches!(alice.client.queue(&address("bob"), "more"), Err(Error::KeyChanged(_))));
     let contact = alice.contact(&address("bob")).unwrap();

@@ -56,7 +56,7 @@ fn mail_waits_for_somebody_invited_and_fails_for_anybody_else() {
     let world = World::new();
     let (mut alice, invitation) = (world.join("alice"), world.invite("bob"));
     let (waiting, lost) = (alice.queue("bob", &["welcome"])[0], alice.queue("bbo", &["typo"])[0]);
-    assert_eq!(alice.sync().delayed, [(address("bob"), Delay::NotJoined)].into());
+    assert_eq!(alice.sync().delayed, [(chat("bob"), Delay::NotJoined)].into());
     assert_eq!(alice.status(waiting).unwrap(), Status::Queued);
     assert_eq!(alice.status(lost).unwrap(), Status::Failed(Failure::NoSuchPerson));
 
@@ -133,7 +133,7 @@ fn a_message_that_has_not_left_never_expires() {
 #[test]
 fn a_repeated_key_tries_again_a_name_that_was_unknown() {
     let (world, mut alice, _bob) = World::with_alice_and_bob();
-    let draft = Draft { text: "too early", key: Some("k") };
+    let draft = Draft { text: "too early", key: Some("k"), ..Draft::default() };
     alice.queue_all(&address("erin"), &[draft]).unwrap();
     alice.sync();
     let mut erin = world.join("erin");
@@ -148,7 +148,7 @@ fn a_full_mailbox_delays_mail_and_keeps_its_order() {
     world.restart(|world| world.options.mailbox_envelopes = 4);
     let texts = numbered(10);
     alice.queue("bob", &texts);
-    assert_eq!(alice.sync().delayed[&address("bob")], Delay::Refused(Refusal::MailboxFull));
+    assert_eq!(alice.sync().delayed[&chat("bob")], Delay::Refused(Refusal::MailboxFull));
     assert_eq!(world.rows("mail"), 4);
     settle([&mut bob, &mut alice]);
     assert_eq!(bob.news(), texts);
@@ -158,12 +158,13 @@ fn a_full_mailbox_delays_mail_and_keeps_its_order() {
 fn a_repeated_key_queues_nothing_and_a_refused_batch_queues_none() {
     let (_world, mut alice, mut bob) = World::talking();
     let (to, long) = (address("bob"), "x".repeat(MAX_TEXT_BYTES + 1));
-    let draft = Draft { text: "once", key: Some("order 7") };
+    let draft = Draft { text: "once", key: Some("order 7"), ..Draft::default() };
     let first = alice.queue_all(&to, &[draft]).unwrap();
     alice.sync();
     assert_eq!(alice.queue_all(&to, &[draft]).unwrap(), first);
 
-    let refused = alice.queue_all(&to, &["fine", &long].map(|text| Draft { text, key: None }));
+    let refused =
+        alice.queue_all(&to, &["fine", &long].map(|text| Draft { text, ..Draft::default() }));
     assert!(matches!(refused, Err(Error::TextTooLong)));
     settle([&mut alice, &mut bob]);
     assert_eq!(bob.news(), ["once"]);

@@ -3,13 +3,13 @@
 use std::sync::{Arc, Mutex, mpsc};
 
 use chisu_client::{Client, Rejection, Status, Trace};
+use chisu_core::account::Listing;
 use chisu_core::codec::Wire;
 use chisu_core::envelope::{self, Ack, Envelope, EnvelopeError};
 use chisu_core::environment::Random;
 use chisu_core::header::{Header, Kind};
-use chisu_core::identity::Credential;
 use chisu_core::ids::{ConversationId, DeviceId, MessageId};
-use chisu_core::payload::Receipt;
+use chisu_core::payload::{Outcome, Receipt};
 use chisu_crypto::sm2::SecretKey;
 use chisu_crypto::sm3;
 use chisu_link::proto::mail::Item;
@@ -80,8 +80,10 @@ fn submit(via: &Person, envelope: Vec<u8>) -> Result<(), chisu_link::LinkError> 
 /// Seals anything to `to`, as anybody who can read the directory can.
 fn forge(via: &Person, to: &str, header: Header, message: &[u8], signer: &SecretKey) -> Envelope {
     let link = via.tap.last();
-    let listed = link.connection.call(LookupRequest { name: to.into() }).unwrap();
-    let keys = Credential::from_wire(&listed.credentials[0]).unwrap().verify(&link.relay.domain);
+    let listed = link.connection.call(LookupRequest { names: vec![to.into()] }).unwrap();
+    let keys = Listing::from_wire(&listed.listings[0]).unwrap().devices[0]
+        .credential
+        .verify(&link.relay.domain);
     let (cache, mut random) = (Default::default(), Random::system());
     envelope::seal(header, message, signer, &[keys.unwrap()], &cache, &mut random).unwrap().envelope
 }
@@ -129,9 +131,10 @@ fn a_forged_ack_delivers_nothing() {
     alice.sync();
 
     let receipts =
-        vec![Receipt { message: message.id, ack: Ack(sm3::digest(b"a guess")) }].to_wire();
-    let header =
-        Header { sender: address("bob"), device: bob.device_id(), kind: Kind::Receipts, ..message };
+        vec![Receipt { message: id, outcome: Outcome::Stored(Ack(sm3::digest(b"a guess"))) }]
+            .to_wire();
+    let (sender, peer) = (address("bob"), Some(address("alice")));
+    let header = Header { sender, peer, device: bob.device_id(), kind: Kind::Receipts, ..message };
     let stranger = SecretKey::generate(&mut Random::system());
     for (key, expected) in [
         (stranger, EnvelopeError::Forged.into()),
@@ -158,12 +161,12 @@ fn a_relay_cannot_put_another_key_package_in_a_conversation() {
     let mallory = world.join("mallory").device_id();
     alice.tap.set(move |mut request, forward| {
         if let chisu_link::Request::Claim(claim) = &mut request {
-            claim.device = mallory.to_wire();
+            claim.devices = vec![mallory.to_wire()];
         }
         forward(request)
     });
     alice.queue("bob", &["secret"]);
-    assert_eq!(alice.sync().delayed[&address("bob")], chisu_client::Delay::BadKeyPackage);
+    assert_eq!(alice.sync().delayed[&chat("bob")], chisu_client::Delay::BadKeyPackage);
     assert_eq!(world.rows("body"), 0);
 
     alice.tap.clear();

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use chisu_client::{Address, Client, Draft, EntryId, Error, Invitation, Item, Options, Report};
+use chisu_client::{
+    Address, Chat, Client, Draft, EntryId, Error, Invitation, Item, Options, Report,
+};
 use chisu_core::address::Endpoint;
 use chisu_core::environment::{Environment, ManualClock, Random, Timestamp};
 use chisu_core::identity::RelayCard;
@@ -119,7 +121,7 @@ impl World {
             environment: self.options.environment.clone(),
             transport: Arc::new(tap.clone()),
             passphrase_cost: Cost { memory_kib: 8, passes: 1, lanes: 1 },
-            observer: None,
+            ..Options::default()
         }
     }
 
@@ -145,14 +147,18 @@ pub struct Person {
 impl Person {
     pub fn queue(&mut self, to: &str, texts: &[impl AsRef<str>]) -> Vec<EntryId> {
         let drafts: Vec<_> =
-            texts.iter().map(|text| Draft { text: text.as_ref(), key: None }).collect();
-        self.client.queue_all(&address(to), &drafts).unwrap()
+            texts.iter().map(|text| Draft { text: text.as_ref(), ..Draft::default() }).collect();
+        self.client.queue_all(self.chat(to), &drafts).unwrap()
     }
 
     pub fn send(&mut self, to: &str, texts: &[impl AsRef<str>]) -> Vec<EntryId> {
         let ids = self.queue(to, texts);
         self.sync();
         ids
+    }
+
+    pub fn chat(&self, name: &str) -> Chat {
+        self.resolve_chat(name).unwrap()
     }
 
     pub fn sync(&mut self) -> Report {
@@ -171,7 +177,7 @@ impl Person {
 
     /// The conversation with `name`, in the form of [`news`](Self::news).
     pub fn lines(&self, name: &str) -> Vec<String> {
-        self.history(&address(name)).map(|entry| describe(&entry.unwrap().item)).collect()
+        self.history(self.chat(name)).map(|entry| describe(&entry.unwrap().item)).collect()
     }
 
     /// The texts that `name` wrote in the conversation with them.
@@ -198,13 +204,17 @@ impl DerefMut for Person {
 
 fn describe(item: &Item) -> String {
     match item {
-        Item::Text(text) => text.clone(),
+        Item::Message(message) => message.post.text.clone(),
         Item::Event(event) => format!("<{}>", event.name()),
     }
 }
 
 pub fn address(name: &str) -> Address {
     format!("{name}@example.org").parse().unwrap()
+}
+
+pub fn chat(name: &str) -> Chat {
+    Chat::Person(address(name))
 }
 
 /// Lets everybody sync often enough for any exchange of requests to finish.

@@ -10,9 +10,11 @@ fn seal_for(world: &mut World, from: &Person, to: &[&Person], message: &[u8]) ->
         sender: from.credential.claim.address.clone(),
         device: from.keys.device,
         conversation: ConversationId([1; 16]),
+        peer: None,
         standing: None,
         id: MessageId::random(&mut world.random),
         kind: Kind::Receipts,
+        newcomers: Vec::new(),
     };
     let to: Vec<_> = to.iter().map(|person| person.keys.clone()).collect();
     seal(header, message, &from.sign, &to, &KeyCache::default(), &mut world.random).unwrap()

@@ -1,86 +1,126 @@
-//! Invitations and accounts.
+//! Accounts, their devices, and the list of those that have changed.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
+use chisu_core::account::{Listed, Listing, Revocation};
 use chisu_core::address::Name;
-use chisu_core::codec::Wire;
 use chisu_core::environment::Timestamp;
 use chisu_core::identity::Credential;
 use chisu_core::invitation::Token;
+use chisu_core::limits::{MAX_BATCH, MAX_DEVICES, MAX_REVOCATIONS};
 use chisu_core::storage_key::Blinded;
 use chisu_link::Refusal;
-use chisu_link::proto::lookup_reply::State;
-use chisu_link::proto::{FindReply, LookupReply};
+use chisu_link::proto::{FetchReply, FindReply};
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
-use super::{Mailbox, Tx};
+use super::{Mailbox, Purpose, Tx};
 use crate::Error;
 
-#[derive(MlsSize, MlsEncode, MlsDecode)]
-struct Account {
-    name: Name,
-    /// The newest invitation. If there are devices, it is the one that was used.
-    invitation: Blinded,
-    devices: Vec<Credential>,
-}
-
-/// Kept after its use or expiry, so that the refusal can say which it was.
-#[derive(MlsSize, MlsEncode, MlsDecode)]
-struct Invited {
-    name: Name,
-    expires_at: Timestamp,
+#[derive(Clone, PartialEq, MlsSize, MlsEncode, MlsDecode)]
+pub(super) struct Account {
+    pub name: Name,
+    /// The newest invitation that an admin made, and the newest that links a device.
+    pub invitations: (Blinded, Blinded),
+    pub listing: Listing,
 }
 
 impl Tx<'_> {
-    pub fn invite(&mut self, name: Name, token: &Token, lifetime: Duration) -> Result<(), Error> {
-        if self.account(&name)?.is_some_and(|account| !account.devices.is_empty()) {
-            return Err(Error::NameTaken(name));
-        }
-        let invitation = self.key.blind(INVITATION, token);
-        let invited = Invited { name: name.clone(), expires_at: self.now + lifetime };
-        self.put(INVITATION, invitation, &invited)?;
-        self.put_account(&Account { name, invitation, devices: Vec::new() })
+    /// `None` if the name was never invited.
+    pub fn listing(&self, name: &Name) -> Result<Option<Listing>, Error> {
+        Ok(self.account(name)?.map(|account| account.listing))
     }
 
-    /// Whom `token` invites, if it is still good.
-    pub fn invited_name(&self, token: &Token) -> Result<Name, Error> {
-        Ok(self.invited_account(token)?.name)
-    }
-
-    /// The mailbox of a device in the directory. With a good `token`, a new device founds its
-    /// account. The caller has verified the credential.
+    /// The mailbox of a device whose credential and revocations the caller has verified. Founding
+    /// an account takes a `token`. A further device needs only the account key's signature, so
+    /// one that a restored relay has forgotten comes back by itself.
     pub fn admit(
         &mut self,
-        credential: Credential,
+        device: Listed,
         token: Option<&Token>,
+        revocations: Vec<Revocation>,
     ) -> Result<Mailbox, Error> {
-        let (name, device) = (&credential.claim.address.name, credential.claim.device);
-        let listed =
-            self.account(name)?.is_some_and(|account| account.devices.contains(&credential));
-        match (listed, self.mailbox_of(device)?, token) {
-            (true, Some(mailbox), _) => Ok(mailbox),
-            (false, None, Some(token)) => {
-                let mut account = self.invited_account(token)?;
-                if account.name != *name {
-                    return Err(Refusal::WrongCredential.into());
-                }
-                account.devices.push(credential);
-                self.put_account(&account)?;
-                self.create_mailbox(device)
-            }
-            _ => Err(Refusal::WrongCredential.into()),
+        let Credential { claim, .. } = &device.credential;
+        let before = self.account(&claim.address.name)?.ok_or(Refusal::WrongCredential)?;
+        let mut account = before.clone();
+        if account.listing.revokes(&device.credential) {
+            return Err(Refusal::Revoked.into());
         }
+        let known = account.listing.devices.iter().any(|d| d.credential == device.credential);
+        let purpose = token.filter(|_| !known).map(|token| self.spend(token, &account.name));
+        let founding = purpose.transpose()? == Some(Purpose::Found);
+        if !founding && account.listing.account_key() != Some(&claim.account_key) {
+            return Err(Refusal::WrongCredential.into());
+        }
+        for revocation in revocations {
+            self.revoke(&mut account.listing, revocation)?;
+        }
+        let listing = &mut account.listing;
+        let active = listing.devices.iter().filter(|d| !listing.revokes(&d.credential)).count();
+        let mailbox = match self.mailbox_of(claim.device)? {
+            Some(mailbox) if known => mailbox,
+            Some(_) => return Err(Refusal::WrongCredential.into()),
+            None if listing.revokes(&device.credential) => return Err(Refusal::Revoked.into()),
+            None if active >= MAX_DEVICES => return Err(Refusal::TooManyDevices.into()),
+            None => self.create_mailbox(claim.device)?,
+        };
+        match listing.devices.iter_mut().find(|listed| listed.credential == device.credential) {
+            Some(listed) => listed.renewed_at = listed.renewed_at.max(device.renewed_at),
+            None => listing.devices.push(device),
+        }
+        if account != before {
+            self.publish_account(&account)?;
+        }
+        Ok(mailbox)
     }
 
-    pub fn look_up(&self, name: &Name) -> Result<LookupReply, Error> {
-        let (state, devices) = match self.account(name)? {
-            None => (State::Unknown, Vec::new()),
-            Some(account) if account.devices.is_empty() => (State::Invited, Vec::new()),
-            Some(account) => (State::Joined, account.devices),
-        };
-        let credentials = devices.iter().map(Wire::to_wire).collect();
-        Ok(LookupReply { state: state.into(), credentials })
+    /// Ends an account, and leaves its name free.
+    pub fn reset(&mut self, revocation: Revocation) -> Result<(), Error> {
+        let name = revocation.address.name.clone();
+        let mut account = self.account(&name)?.ok_or_else(|| Error::NotJoined(name.clone()))?;
+        // This covers each of its devices, and makes room.
+        account.listing.revocations.retain(|earlier| earlier.device.is_none());
+        self.revoke(&mut account.listing, revocation)?;
+        (account.listing.devices, account.invitations) = Default::default();
+        self.drop_backup(&name)?;
+        self.publish_account(&account)
+    }
+
+    fn revoke(&mut self, listing: &mut Listing, revocation: Revocation) -> Result<(), Error> {
+        let target = |gone: &Revocation| (gone.account_key, gone.device);
+        if listing.revocations.iter().any(|known| target(known) == target(&revocation)) {
+            return Ok(());
+        }
+        if revocation.device.is_some() && listing.revocations.len() >= MAX_REVOCATIONS {
+            return Err(Refusal::TooLarge.into());
+        }
+        for Listed { credential: Credential { claim, .. }, .. } in &listing.devices {
+            if revocation.covers(&claim.account_key, claim.device) {
+                self.close_mailbox(claim.device)?;
+            }
+        }
+        listing.revocations.push(revocation);
+        Ok(())
+    }
+
+    /// Fills in the names that have changed. A `since` that is ahead of this relay, because the
+    /// relay was restored, is brought back to it.
+    pub fn list_changes(&self, since: Option<u64>, reply: &mut FetchReply) -> Result<(), Error> {
+        reply.changes_until = self.last_change()?.0;
+        let Some(since) = since.filter(|&since| since < reply.changes_until) else { return Ok(()) };
+        let mut statement = self.sql.prepare_cached(
+            "SELECT at, key, value FROM change JOIN account USING (key)
+             WHERE at > ?1 ORDER BY at LIMIT ?2",
+        )?;
+        let mut until = since;
+        for row in statement.query_map((since, MAX_BATCH), |row| row.try_into())? {
+            let (at, key, sealed): (u64, Blinded, Vec<u8>) = row?;
+            let account: Account = self.key.open(&(ACCOUNT, key), &sealed)?;
+            reply.changed.push(account.name.to_string());
+            until = at;
+        }
+        reply.more_changes = reply.changed.len() == MAX_BATCH;
+        reply.changes_until = until;
+        Ok(())
     }
 
     /// Names are sealed, so this opens every account.
@@ -90,7 +130,7 @@ impl Tx<'_> {
         for row in statement.query_map([], |row| <(Blinded, Vec<u8>)>::try_from(row))? {
             let (key, sealed) = row?;
             let account: Account = self.key.open(&(ACCOUNT, key), &sealed)?;
-            if !account.devices.is_empty() && account.name.as_str().contains(text) {
+            if !account.listing.devices.is_empty() && account.name.as_str().contains(text) {
                 names.insert(account.name.to_string());
             }
             if names.len() > MAX_FOUND {
@@ -101,45 +141,25 @@ impl Tx<'_> {
         Ok(FindReply { names: names.into_iter().collect(), more })
     }
 
-    fn invited_account(&self, token: &Token) -> Result<Account, Error> {
-        let key = self.key.blind(INVITATION, token);
-        let invited: Invited = self.get(INVITATION, key)?.ok_or(Refusal::InvitationUnknown)?;
-        let account = self.account(&invited.name)?.ok_or(Refusal::InvitationUnknown)?;
-        if account.invitation != key {
-            Err(Refusal::InvitationReplaced.into())
-        } else if !account.devices.is_empty() {
-            Err(Refusal::InvitationUsed.into())
-        } else if self.now >= invited.expires_at {
-            Err(Refusal::InvitationExpired.into())
-        } else {
-            Ok(account)
-        }
-    }
-
-    fn account(&self, name: &Name) -> Result<Option<Account>, Error> {
+    pub(super) fn account(&self, name: &Name) -> Result<Option<Account>, Error> {
         self.get(ACCOUNT, self.key.blind(ACCOUNT, name))
     }
 
-    fn put_account(&mut self, account: &Account) -> Result<(), Error> {
+    pub(super) fn put_account(&mut self, account: &Account) -> Result<(), Error> {
         self.put(ACCOUNT, self.key.blind(ACCOUNT, &account.name), account)
     }
 
-    fn get<T: Wire>(&self, table: &'static str, key: Blinded) -> Result<Option<T>, Error> {
-        let sealed: Option<Vec<u8>> =
-            self.scalar(&format!("SELECT value FROM {table} WHERE key = ?1"), [key])?;
-        Ok(sealed.map(|sealed| self.key.open(&(table, key), &sealed)).transpose()?)
+    fn publish_account(&mut self, account: &Account) -> Result<(), Error> {
+        let at = self.now.0.max(self.last_change()?.0 + 1);
+        let sql = "INSERT INTO change VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET at = ?2";
+        self.execute(sql, (self.key.blind(ACCOUNT, &account.name), at))?;
+        self.put_account(account)
     }
 
-    fn put(&mut self, table: &'static str, key: Blinded, value: &impl Wire) -> Result<(), Error> {
-        let sealed = self.key.seal(&(table, key), value, &mut self.random);
-        let sql = format!(
-            "INSERT INTO {table} VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2"
-        );
-        self.execute(&sql, (key, sealed))?;
-        Ok(())
+    fn last_change(&self) -> Result<Timestamp, Error> {
+        Ok(Timestamp(self.scalar("SELECT max(at) FROM change", [])?.flatten().unwrap_or(0)))
     }
 }
 
 const ACCOUNT: &str = "account";
-const INVITATION: &str = "invitation";
 const MAX_FOUND: usize = 100;

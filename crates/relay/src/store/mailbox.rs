@@ -40,6 +40,23 @@ impl Tx<'_> {
         Ok(Mailbox(self.sql.last_insert_rowid()))
     }
 
+    /// Deletes all that is kept for a revoked device, and ends its waiting.
+    pub(super) fn close_mailbox(&mut self, device: DeviceId) -> Result<(), Error> {
+        if let Some(mailbox) = self.mailbox_of(device)? {
+            self.execute("DELETE FROM mail WHERE mailbox = ?1", [mailbox.0])?;
+            self.execute("DELETE FROM key_package WHERE mailbox = ?1", [mailbox.0])?;
+            self.execute("DELETE FROM mailbox WHERE id = ?1", [mailbox.0])?;
+            self.changed.insert(mailbox);
+        }
+        Ok(())
+    }
+
+    /// Refuses a device that has been revoked since it connected.
+    pub fn check_open(&self, mailbox: Mailbox) -> Result<(), Error> {
+        let open = self.scalar::<u8>("SELECT 1 FROM mailbox WHERE id = ?1", [mailbox.0])?;
+        Ok(open.map(drop).ok_or(Refusal::Revoked)?)
+    }
+
     pub fn counter(&self, mailbox: Mailbox) -> Result<u64, Error> {
         Ok(self.scalar("SELECT counter FROM mailbox WHERE id = ?1", [mailbox.0])?.unwrap_or(0))
     }

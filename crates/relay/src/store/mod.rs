@@ -1,7 +1,9 @@
 //! The relay's database: opening it, and its transactions.
 
+mod blobs;
 mod directory;
 mod dump;
+mod invitations;
 mod mailbox;
 mod packages;
 mod slots;
@@ -11,14 +13,16 @@ use std::path::Path;
 use std::time::Duration;
 
 use chisu_core::address::Endpoint;
+use chisu_core::codec::Wire;
 use chisu_core::environment::{Environment, Random, Timestamp};
 use chisu_core::private_files;
-use chisu_core::storage_key::StorageKey;
+use chisu_core::storage_key::{Blinded, StorageKey};
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, TransactionBehavior};
 
 pub use self::dump::{Table, Value};
+pub(crate) use self::invitations::Purpose;
 pub(crate) use self::mailbox::{Capacity, Mailbox};
 use crate::Error;
 
@@ -132,6 +136,22 @@ impl Tx<'_> {
             "INSERT INTO settings VALUES (1, ?1) ON CONFLICT (id) DO UPDATE SET value = ?1",
             [sealed],
         )?;
+        Ok(())
+    }
+
+    /// A value from one of the tables that hold nothing but a key and a value.
+    fn get<T: Wire>(&self, table: &'static str, key: Blinded) -> Result<Option<T>, Error> {
+        let sealed: Option<Vec<u8>> =
+            self.scalar(&format!("SELECT value FROM {table} WHERE key = ?1"), [key])?;
+        Ok(sealed.map(|sealed| self.key.open(&(table, key), &sealed)).transpose()?)
+    }
+
+    fn put(&mut self, table: &'static str, key: Blinded, value: &impl Wire) -> Result<(), Error> {
+        let sealed = self.key.seal(&(table, key), value, &mut self.random);
+        let sql = format!(
+            "INSERT INTO {table} VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2"
+        );
+        self.execute(&sql, (key, sealed))?;
         Ok(())
     }
 

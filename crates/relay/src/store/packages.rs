@@ -1,7 +1,8 @@
-//! MLS key packages. They hold credentials, so they are sealed.
+//! MLS key packages. They name their device, so they are sealed.
 
 use chisu_core::ids::DeviceId;
 use chisu_core::limits::MAX_KEY_PACKAGES;
+use chisu_core::payload::Bytes;
 use chisu_link::Refusal;
 use chisu_link::proto::PublishRequest;
 use rusqlite::OptionalExtension;
@@ -21,7 +22,7 @@ impl Tx<'_> {
         }
         let one_use = request.one_use.iter().map(|package| (package, false));
         for (package, last_resort) in one_use.chain(request.last_resort.iter().map(|p| (p, true))) {
-            let sealed = self.key.seal(&row(own), package, &mut self.random);
+            let sealed = self.key.seal(&row(own), &Bytes(package.clone()), &mut self.random);
             self.execute(
                 "INSERT INTO key_package (mailbox, last_resort, value) VALUES (?1, ?2, ?3)",
                 (own.0, last_resort, sealed),
@@ -33,16 +34,16 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// Takes the oldest one-use package, or copies the last resort.
+    /// Takes the oldest one-use package, or copies the last resort. It is empty if there is none.
     pub fn claim_package(&self, device: DeviceId) -> Result<Vec<u8>, Error> {
-        let mailbox = self.mailbox_of(device)?.ok_or(Refusal::UnknownDevice)?;
+        let Some(mailbox) = self.mailbox_of(device)? else { return Ok(Vec::new()) };
         let mut statement = self.sql.prepare_cached(
             "SELECT id, value FROM key_package WHERE mailbox = ?1 ORDER BY last_resort, id LIMIT 1",
         )?;
         let first = statement.query_row([mailbox.0], |row| row.try_into()).optional()?;
-        let (id, sealed): (i64, Vec<u8>) = first.ok_or(Refusal::NoKeyPackage)?;
+        let Some((id, sealed)): Option<(i64, Vec<u8>)> = first else { return Ok(Vec::new()) };
         self.execute("DELETE FROM key_package WHERE id = ?1 AND NOT last_resort", [id])?;
-        Ok(self.key.open(&row(mailbox), &sealed)?)
+        Ok(self.key.open::<Bytes>(&row(mailbox), &sealed)?.0)
     }
 
     /// How many one-use packages there are, and whether there is a last resort.

@@ -4,11 +4,16 @@ CREATE TABLE settings (id INTEGER PRIMARY KEY CHECK (id = 1), value BLOB NOT NUL
 
 CREATE TABLE account (key BLOB PRIMARY KEY, value BLOB NOT NULL) STRICT;
 
+-- When each account's listing last changed. No two times are equal, so a time is a place to go on from.
+CREATE TABLE change (key BLOB PRIMARY KEY, at INTEGER NOT NULL UNIQUE) STRICT;
+
+CREATE TABLE backup (key BLOB PRIMARY KEY, value BLOB NOT NULL) STRICT;
+
 CREATE TABLE invitation (key BLOB PRIMARY KEY, value BLOB NOT NULL) STRICT;
 
--- One for each device. The totals are kept by the triggers below.
+-- One for each device, until it is revoked. The totals are kept by the triggers below.
 CREATE TABLE mailbox (
-    id INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     key BLOB NOT NULL UNIQUE,
     counter INTEGER NOT NULL DEFAULT 0,
     envelopes INTEGER NOT NULL DEFAULT 0,
@@ -53,3 +58,14 @@ END;
 -- An expired slot loses its value and keeps its name, so that it is never written again.
 CREATE TABLE slot (key BLOB PRIMARY KEY, value BLOB, expires_at INTEGER NOT NULL) STRICT;
 CREATE INDEX slot_by_expiry ON slot (expires_at) WHERE value IS NOT NULL;
+
+-- The content is in the file blobs/KEY, of which `stored` bytes are known to be on disk.
+CREATE TABLE blob (
+    key BLOB PRIMARY KEY,
+    owner BLOB NOT NULL,
+    length INTEGER NOT NULL,
+    stored INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX blob_by_owner ON blob (owner, length);
+CREATE INDEX blob_by_expiry ON blob (expires_at);

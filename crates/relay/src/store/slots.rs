@@ -3,6 +3,7 @@
 use chisu_core::address::Address;
 use chisu_core::ids::SlotName;
 use chisu_core::limits::MESSAGE_LIFETIME;
+use chisu_core::payload::Bytes;
 use chisu_link::proto::Slot;
 use chisu_link::proto::slot::State;
 
@@ -18,7 +19,7 @@ impl Tx<'_> {
         content: Vec<u8>,
     ) -> Result<bool, Error> {
         let key = self.key.blind(SLOT, &name);
-        let sealed = self.key.seal(&(SLOT, key), &(writer, content), &mut self.random);
+        let sealed = self.key.seal(&(SLOT, key), &(writer, Bytes(content)), &mut self.random);
         let sql = "INSERT INTO slot VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
         Ok(self.execute(sql, (key, sealed, (self.now + MESSAGE_LIFETIME).0))? > 0)
     }
@@ -30,7 +31,8 @@ impl Tx<'_> {
             None => Ok(without_content(State::Empty)),
             Some(None) => Ok(without_content(State::Expired)),
             Some(Some(sealed)) => {
-                let (writer, content): (Address, Vec<u8>) = self.key.open(&(SLOT, key), &sealed)?;
+                let (writer, Bytes(content)): (Address, _) =
+                    self.key.open(&(SLOT, key), &sealed)?;
                 Ok(Slot { state: State::Written.into(), content, writer: writer.to_string() })
             }
         }

@@ -1,0 +1,291 @@
+//! A group's ledger: the changes that this device means to make, and those that it takes in.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use chisu_core::account::Revocation;
+use chisu_core::codec::Wire;
+use chisu_core::header::Kind;
+use chisu_core::identity::DeviceKeys;
+use chisu_core::ids::{AmendmentId, ConversationId, MessageId};
+use chisu_core::payload::Bytes;
+use chisu_core::roster::{Admission, Amendment, Change, Effect, Ledger, Role, Roster, RuleError};
+use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
+
+use super::{Missive, Thread};
+use crate::backoff::Backoff;
+use crate::vault::record;
+use crate::{Chat, Error, Event, Failure, Rejection};
+
+record!(Ledger, Ledger, Chat);
+
+/// Every group that has a ledger here.
+#[derive(Default, MlsSize, MlsEncode, MlsDecode)]
+pub(crate) struct Groups(pub Vec<Named>);
+record!(Groups, Groups, ());
+
+/// Enough to find a group without loading its ledger.
+#[derive(MlsSize, MlsEncode, MlsDecode)]
+pub(crate) struct Named {
+    pub id: ConversationId,
+    pub name: String,
+    /// This account is a member.
+    pub is_in: bool,
+}
+
+#[derive(Default, MlsSize, MlsEncode, MlsDecode)]
+pub(super) struct Agenda {
+    intents: Vec<Intent>,
+    /// The amendments here that the winning group has not carried.
+    pub unpublished: Vec<AmendmentId>,
+    /// Two admins whose ledgers cannot be made equal must not restate without pause.
+    pub restating: Backoff,
+    /// Devices that no slot will tell of a parting, each with the length of ledger that shows it.
+    pub farewells: Vec<(u32, Vec<DeviceKeys>)>,
+}
+
+/// A change that is signed only as it leaves, on the ledger as it is then.
+#[derive(Clone, MlsSize, MlsEncode, MlsDecode)]
+struct Intent {
+    nonce: MessageId,
+    change: Change,
+    /// The last arrival before it. Messages up to there go first, to the roster they were written for.
+    after: u64,
+}
+
+/// The ledger as this device would have it, and the amendments that make it so.
+pub(super) struct Draft {
+    pub ledger: Ledger,
+    pub amendments: Vec<Amendment>,
+}
+
+impl Thread<'_> {
+    /// This account's role. In a direct conversation it is a member.
+    pub fn role(&self) -> Result<Role, RuleError> {
+        self.ledger.as_ref().map_or(Ok(Role::Member), |l| l.roster().role(self.device.account()))
+    }
+
+    pub fn ledger(&self) -> Option<&Ledger> {
+        self.ledger.as_deref()
+    }
+
+    /// The length of the ledger.
+    pub(super) fn era(&self) -> u32 {
+        self.ledger.as_ref().map_or(0, |ledger| ledger.entries().len() as u32)
+    }
+
+    /// The changes that are queued here and not yet made.
+    pub fn pending_changes(&self) -> impl Iterator<Item = &Change> {
+        self.state.agenda.intents.iter().map(|intent| &intent.change)
+    }
+
+    pub fn found(&mut self, founding: Amendment) -> Result<(), Error> {
+        self.state.keys.may_start_at_once();
+        match self.take_amendments(&[founding], false)?.pop() {
+            Some(Rejection::Rule(broken)) => Err(broken.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// The roster as the queued changes would leave it.
+    pub fn intended_roster(&self) -> Roster {
+        let mut roster = self.ledger().map(|ledger| ledger.roster().clone()).unwrap_or_default();
+        self.pending_changes().for_each(|change| drop(roster.apply(self.device.account(), change)));
+        roster
+    }
+
+    /// Queues a change, if it would be allowed after those that are queued already.
+    pub fn intend(&mut self, change: Change) -> Result<(), Error> {
+        if !self.intended_roster().apply(self.device.account(), &change)?.is_empty() {
+            let nonce = MessageId::random(&mut self.device.random());
+            self.state.agenda.intents.push(Intent {
+                nonce,
+                change,
+                after: self.tx.last_arrival()?,
+            });
+        }
+        Ok(())
+    }
+
+    pub(super) fn pass_on(&mut self, revocation: Revocation) {
+        let change = Change::Revoke(revocation);
+        if self.pending_changes().all(|queued| *queued != change) {
+            let nonce = MessageId::random(&mut self.device.random());
+            self.state.agenda.intents.insert(0, Intent { nonce, change, after: 0 });
+        }
+    }
+
+    /// Messages that arrived after this wait for a change.
+    pub(super) fn last_unhindered(&self) -> u64 {
+        self.state.agenda.intents.first().map_or(u64::MAX, |intent| intent.after)
+    }
+
+    pub(super) fn should_restate(&self) -> bool {
+        self.ledger().is_some_and(Ledger::is_tangled) && self.role() == Ok(Role::Admin)
+    }
+
+    /// Signs the changes whose turn has come, and drops those that have lost their point.
+    pub(super) fn draft(&mut self) -> Result<Option<Draft>, Error> {
+        let restate = self.should_restate() && self.state.agenda.restating.is_due(self.now);
+        let is_wanted = |_: &&Ledger| restate || !self.state.agenda.intents.is_empty();
+        let Some(ledger) = self.ledger().filter(is_wanted) else { return Ok(None) };
+        let mut draft = Draft { ledger: ledger.clone(), amendments: Vec::new() };
+
+        let first_unsent =
+            self.tx.unsubmitted(self.chat(), 1)?.pop().map_or(u64::MAX, |r| r.arrival);
+        let mut intents = std::mem::take(&mut self.state.agenda.intents);
+        // A removal waits for nothing.
+        let is_ready =
+            |it: &Intent| it.after < first_unsent || matches!(it.change, Change::Remove(_));
+        let later =
+            intents.split_off(intents.iter().rposition(is_ready).map_or(0, |last| last + 1));
+        for intent in intents {
+            let is_revocation = matches!(intent.change, Change::Revoke(_));
+            match self.try_on(&mut draft, intent.nonce, intent.change.clone()) {
+                Ok(true) => self.state.agenda.intents.push(intent),
+                Err(broken) if !is_revocation => {
+                    self.add_event(self.device.address(), Event::NotChanged(broken))?;
+                }
+                _ => {}
+            }
+        }
+        self.state.agenda.intents.extend(later);
+        if restate {
+            let ruling = Change::Restate(draft.ledger.roster().clone());
+            if self
+                .try_on(&mut draft, MessageId::random(&mut self.device.random()), ruling)
+                .is_err()
+            {
+                self.state.agenda.restating.tried(self.now);
+            }
+        }
+        Ok(Some(draft).filter(|draft| !draft.amendments.is_empty()))
+    }
+
+    /// Adds a change to the draft, if it is allowed and does anything.
+    fn try_on(
+        &self,
+        draft: &mut Draft,
+        nonce: MessageId,
+        change: Change,
+    ) -> Result<bool, RuleError> {
+        let always_counts = matches!(change, Change::Revoke(_) | Change::Restate(_));
+        let (author, random) = (self.device.author(), &mut self.device.random());
+        let amendment = Amendment::sign(&draft.ledger, nonce, change, author, random);
+        let mut amended = draft.ledger.clone();
+        match amended.admit(&amendment, self.device.domain()) {
+            Admission::Refused(broken) => Err(broken),
+            Admission::Applied(effects) if always_counts || !effects.is_empty() => {
+                draft.ledger = amended;
+                draft.amendments.push(amendment);
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Makes changes without a slot, when there is no group to commit them in.
+    pub(super) fn amend_alone(&mut self, draft: &Draft) -> Result<(), Error> {
+        let before = self.audience.clone();
+        self.take_amendments(&draft.amendments, false)?;
+        let parted = before.devices().filter(|keys| self.audience.device(keys.device).is_none());
+        let (era, parted) = (self.era(), parted.cloned().collect::<Vec<_>>());
+        self.state.agenda.farewells.extend((!parted.is_empty()).then_some((era, parted)));
+        Ok(())
+    }
+
+    /// The start of the ledger, for somebody who is out or who must be told that this account is.
+    pub(super) fn farewell(&self, length: u32, to: Vec<DeviceKeys>) -> Missive {
+        let entries = self.ledger().map_or(&[][..], Ledger::entries);
+        self.missive(Kind::Amendments, to, &&entries[..entries.len().min(length as usize)])
+    }
+
+    /// Takes amendments into the ledger, shows what they did, and acts on it. `published` says that
+    /// the winning group carried them.
+    pub(super) fn take_amendments(
+        &mut self,
+        amendments: &[Amendment],
+        published: bool,
+    ) -> Result<Vec<Rejection>, Error> {
+        let was_member = self.role().is_ok();
+        let (own, agenda) = (self.device.address(), &mut self.state.agenda);
+        let Some(ledger) = &mut self.ledger else { return Ok(Vec::new()) };
+        let (mut news, mut rejected, before) = (Vec::new(), Vec::new(), ledger.entries().len());
+        let was_tangled = ledger.is_tangled();
+        for (amendment, id) in amendments.iter().map(|amendment| (amendment, amendment.id())) {
+            if published {
+                agenda.unpublished.retain(|other| *other != id);
+            }
+            if ledger.has(id) {
+                continue;
+            }
+            match Arc::make_mut(ledger).admit(amendment, self.device.domain()) {
+                Admission::Applied(effects) => {
+                    news.extend(effects.into_iter().map(|effect| (amendment.author(), effect)));
+                }
+                Admission::Refused(broken) => rejected.push(broken.into()),
+                Admission::Known => {}
+            }
+            agenda.unpublished.extend((!published && ledger.has(id)).then_some(id));
+        }
+        if ledger.entries().len() == before {
+            return Ok(rejected);
+        }
+        if was_tangled && !ledger.is_tangled() {
+            agenda.restating.tried(self.now);
+        }
+        let credential = &self.device.identity.credential;
+        agenda.intents.retain(|intent| !ledger.has(Amendment::id_of(credential, intent.nonce)));
+        self.new_ledger = true;
+
+        let adds_us =
+            |effect: &Effect| matches!(effect, Effect::Added(people) if people.contains(own));
+        if !was_member {
+            let entry = news.iter().rposition(|(_, effect)| adds_us(effect));
+            news.drain(..entry.unwrap_or(news.len()));
+        }
+        let promoted = news.iter().filter_map(|(_, effect)| match effect {
+            Effect::Role((who, _)) | Effect::Succeeded(who) => Some(who),
+            _ => None,
+        });
+        let promoted: HashSet<_> = promoted.collect();
+        self.review(|who| promoted.contains(who))?;
+        news.into_iter().try_for_each(|(by, effect)| self.add_event(by, Event::Roster(effect)))?;
+        if self.role().is_err() {
+            self.tx.wake_whole_outbox(self.chat())?;
+            self.give_up(Failure::NotAllowed(RuleError::NotAMember), |_| true)?;
+            self.forget_everything()?;
+        }
+        Ok(rejected)
+    }
+
+    /// The encodings of the amendments that the winning group has not carried, in order.
+    pub(super) fn unpublished(&self) -> Vec<Bytes> {
+        let wanted = &self.state.agenda.unpublished;
+        let entries = self.ledger().map_or(&[][..], Ledger::entries).iter().rev();
+        let is_wanted =
+            |e: &&Bytes| Amendment::from_wire(&e.0).is_ok_and(|a| wanted.contains(&a.id()));
+        let mut found: Vec<Bytes> = entries.filter(is_wanted).take(wanted.len()).cloned().collect();
+        found.reverse();
+        found
+    }
+
+    pub(super) fn save_ledger(&self) -> Result<(), Error> {
+        let Some(ledger) = &self.ledger else { return Ok(()) };
+        self.tx.put::<Ledger>(self.chat(), ledger)?;
+        self.tx.remember::<Ledger>(self.chat(), ledger.clone())?;
+        let named =
+            Named { id: self.id, name: ledger.roster().name.clone(), is_in: self.role().is_ok() };
+        self.tx.update(&(), |Groups(groups)| {
+            match groups.iter_mut().find(|old| old.id == self.id) {
+                Some(old) => *old = named,
+                None => groups.push(named),
+            }
+        })
+    }
+}
+
+/// The amendments that parse. The rest would be refused as forged.
+pub(super) fn parse(amendments: &[Bytes]) -> Vec<Amendment> {
+    amendments.iter().filter_map(|bytes| Amendment::from_wire(&bytes.0).ok()).collect()
+}
