@@ -101,4 +101,4 @@ impl Drop for Running {
     }
 }
 
-const PASSPHRASE: &str = "a throw-away domain";
+pub const PASSPHRASE: &str = "a throw-away domain";

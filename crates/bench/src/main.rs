@@ -1,9 +1,14 @@
 //! Benchmarks of whole jobs. `chisu speed` times the engine alone.
 #![forbid(unsafe_code)]
 
+mod clock;
 mod domain;
+mod figure;
 mod messaging;
 mod papers;
+mod scale;
+
+use std::path::PathBuf;
 
 use clap::Parser;
 
@@ -15,11 +20,18 @@ enum Cli {
     Messaging(messaging::Args),
     /// Run the experiments of Lu, Wen and Kang, and write JSON and an HTML report
     Papers(papers::Args),
+    /// Time large groups, large files and a large vault, through the SDK and a relay process
+    Scale(scale::Args),
+    /// The relay that `scale` starts
+    #[command(hide = true)]
+    Relay { folder: PathBuf },
 }
 
 fn main() -> anyhow::Result<()> {
     match Cli::parse() {
         Cli::Messaging(args) => messaging::run(&args),
         Cli::Papers(args) => papers::run(&args),
+        Cli::Scale(args) => scale::run(&args),
+        Cli::Relay { folder } => scale::serve(&folder),
     }
 }

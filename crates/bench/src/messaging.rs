@@ -1,12 +1,13 @@
 //! Two people and a relay. Every message is checked against what was sent.
 
 use std::fs::{self, File};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use chisu_client::{Client, Options};
 use serde_json::{Value, json};
 
+use crate::clock;
 use crate::domain::{Domain, Program, Running};
 
 #[derive(clap::Args)]
@@ -25,20 +26,20 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let width = usize::from(args.bytes);
     let texts: Vec<String> = (0..args.count).map(|number| format!("{number:.<width$}")).collect();
     for (job, online) in [("stream to a follower", true), ("stream, then fetch", false)] {
-        let seconds = stream(&Domain::found(&args.chisu)?, &texts, online)?.as_secs_f64();
+        let seconds = stream(&Domain::found(&args.chisu)?, &texts, online)?;
         let per_second = (f64::from(args.count) / seconds).round();
         println!("{}", json!({ "job": job, "seconds": seconds, "per_second": per_second }));
     }
     let domain = Domain::found(&args.chisu)?;
     let trips = &texts[..texts.len().min(ROUND_TRIPS)];
     println!("{}", summary("A to B to A, through the SDK", round_trips(&domain, trips)?));
-    let sends = (0..SINGLE_SENDS).map(|_| timed(|| domain.output("--home alice send bob hello")));
+    let sends = (0..SINGLE_SENDS).map(|_| wall(|| domain.output("--home alice send bob hello")));
     println!("{}", summary("one `send`, with unlocking", sends.collect::<Result<_, _>>()?));
     Ok(())
 }
 
 /// From starting the first process to the last line out of `recv`, so unlocking both vaults counts.
-fn stream(domain: &Domain, texts: &[String], online: bool) -> anyhow::Result<Duration> {
+fn stream(domain: &Domain, texts: &[String], online: bool) -> anyhow::Result<f64> {
     let input = domain.folder.path().join("lines");
     fs::write(&input, texts.join("\n"))?;
     let send = || {
@@ -54,7 +55,7 @@ fn stream(domain: &Domain, texts: &[String], online: bool) -> anyhow::Result<Dur
         }
         Ok(())
     };
-    timed(|| {
+    wall(|| {
         if !online {
             return send().and_then(|()| receive());
         }
@@ -70,7 +71,7 @@ fn abandon(error: anyhow::Error) {
     eprintln!("{error:#}; stop this with Ctrl-C");
 }
 
-fn round_trips(domain: &Domain, texts: &[String]) -> anyhow::Result<Vec<Duration>> {
+fn round_trips(domain: &Domain, texts: &[String]) -> anyhow::Result<Vec<f64>> {
     let (mut alice, mut bob) =
         (domain.open("alice", Options::default())?, domain.open("bob", Options::default())?);
     let (to_alice, to_bob) = (alice.address().clone(), bob.address().clone());
@@ -84,7 +85,7 @@ fn round_trips(domain: &Domain, texts: &[String]) -> anyhow::Result<Vec<Duration
             echoed.map_err(abandon)
         });
         let trip = |text: &String| {
-            timed(|| {
+            wall(|| {
                 alice.queue(&to_bob, text)?;
                 alice.sync()?;
                 expect(&mut alice, text)
@@ -108,14 +109,13 @@ fn expect(client: &mut Client, text: &str) -> anyhow::Result<()> {
     }
 }
 
-fn timed<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<Duration> {
-    let start = Instant::now();
-    work().map(|_| start.elapsed())
+fn wall<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<f64> {
+    Ok(clock::timed(work)?.1.wall)
 }
 
-fn summary(job: &str, mut times: Vec<Duration>) -> Value {
-    times.sort_unstable();
-    let at = |percent: usize| times[times.len() * percent / 100].as_micros() as f64 / 1e3;
+fn summary(job: &str, mut times: Vec<f64>) -> Value {
+    times.sort_by(f64::total_cmp);
+    let at = |percent: usize| (times[times.len() * percent / 100] * 1e6).round() / 1e3;
     json!({ "job": job, "runs": times.len(), "p50_ms": at(50), "p99_ms": at(99) })
 }
 

@@ -1,6 +1,7 @@
 //! A table as an SVG chart: one line for each row, on a logarithmic scale.
 
-use super::report::{Table, escape, number};
+use super::report::{Table, escape};
+use crate::figure::number;
 
 pub fn svg(table: &Table) -> String {
     let powers =

@@ -5,9 +5,9 @@ use chisu_crypto::sm3;
 use chisu_crypto::sm3::para::{self, Schedule, Techniques};
 use chisu_crypto::sm4::{Cbc, Gcm};
 
-use super::clock::{median, seconds};
 use super::report::{Section, Table, size};
 use super::{Args, random_bytes};
+use crate::clock::{median, seconds};
 
 pub fn run(args: &Args) -> anyhow::Result<Section> {
     let (count, runs) = args.scale((6, 21), (2, 3));

@@ -3,7 +3,6 @@
 //! Every experiment checks its answers, and fails if one is wrong. None fails on a time.
 
 mod chart;
-mod clock;
 mod kang;
 mod lu;
 mod report;

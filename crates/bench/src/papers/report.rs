@@ -4,6 +4,7 @@ use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
 use super::chart;
+use crate::figure::number;
 
 #[derive(Serialize, Deserialize)]
 pub struct Section {
@@ -111,12 +112,6 @@ fn table_html(table: &Table) -> String {
     });
     let (title, unit, rows) = (escape(&table.title), escape(&table.unit), rows.collect::<String>());
     format!("<h3>{title} ({unit})</h3>{}<table><tr><td>{head}\n{rows}</table>\n", chart::svg(table))
-}
-
-/// At least three significant digits.
-pub fn number(value: f64) -> String {
-    let decimals = (2.0 - value.log10().floor()).clamp(0.0, 6.0);
-    format!("{value:.*}", if value == 0.0 { 0 } else { decimals as usize })
 }
 
 /// A size in the binary units that Lu and Kang use.

@@ -9,9 +9,9 @@ use anyhow::Context;
 use chisu_crypto::sm4::{Decryptor, Encryptor, Mode, Padding};
 use openssl::hash::{Hasher, MessageDigest};
 
-use super::clock::{command_seconds, mean, seconds};
 use super::report::{Section, Table};
 use super::{Args, random_bytes};
+use crate::clock::{command_seconds, mean, seconds};
 
 #[derive(Clone, Copy)]
 enum Cipher {

@@ -6,8 +6,8 @@ pub mod small_device;
 pub mod traffic;
 
 use super::Args;
-use super::clock::trimmed_mean;
 use super::report::{Section, Table, size};
+use crate::clock::trimmed_mean;
 
 /// One measurement: `rounds` samples, each the mean nanoseconds of `iterations` calls.
 #[derive(Clone, Copy)]

@@ -12,7 +12,7 @@ use openssl::pkey::Private;
 use openssl::rsa::{self, Rsa};
 
 use super::{Job, Platform, digest_of_abc};
-use crate::papers::clock::seconds;
+use crate::clock::seconds;
 use crate::papers::random_bytes;
 
 pub struct Native {

@@ -3,9 +3,9 @@
 use std::fs::{self, File};
 use std::time::Instant;
 
+use crate::clock::command_seconds;
 use crate::domain::Domain;
 use crate::papers::Args;
-use crate::papers::clock::command_seconds;
 use crate::papers::report::{Section, Table};
 
 pub fn run(args: &Args) -> anyhow::Result<Section> {

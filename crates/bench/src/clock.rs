@@ -1,16 +1,37 @@
-//! Timing in processor time, which other work on the machine disturbs least, and the papers' statistics.
+//! Timing, and the statistics of repeated runs.
 
 use std::process::Command;
+use std::time::Instant;
 
 use anyhow::{Context, ensure};
 use cpu_time::ProcessTime;
 use wait4::Wait4;
 
-/// The seconds that `work` takes in this process.
+/// Seconds.
+#[derive(Clone, Copy)]
+pub struct Taken {
+    pub wall: f64,
+    /// Of all this process's threads. Other work on the machine disturbs it least.
+    pub cpu: f64,
+}
+
+impl Taken {
+    pub fn median(runs: &[Self]) -> Self {
+        let of = |part: fn(&Self) -> f64| median(runs.iter().map(part).collect());
+        Self { wall: of(|run| run.wall), cpu: of(|run| run.cpu) }
+    }
+}
+
+pub fn timed<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<(T, Taken)> {
+    let (wall, cpu) = (Instant::now(), ProcessTime::now());
+    let result = std::hint::black_box(work()?);
+    let cpu = cpu.elapsed().as_secs_f64();
+    Ok((result, Taken { wall: wall.elapsed().as_secs_f64(), cpu }))
+}
+
+/// The processor seconds that `work` takes in this process.
 pub fn seconds<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<f64> {
-    let start = ProcessTime::now();
-    std::hint::black_box(work()?);
-    Ok(start.elapsed().as_secs_f64())
+    Ok(timed(work)?.1.cpu)
 }
 
 /// The user and system seconds of a command, which must succeed.
