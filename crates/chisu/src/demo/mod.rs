@@ -47,7 +47,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 
     heading("Alice sends while Bob is offline: Lu's steps for the first message")?;
     let start = Instant::now();
-    let drafts: Vec<_> = texts.iter().map(|text| Draft { text, key: None }).collect();
+    let drafts: Vec<_> = texts.iter().map(|text| Draft { text, ..Draft::default() }).collect();
     let ids = alice.queue_all(&bob.address().clone(), &drafts)?;
     alice.sync()?;
     let mut elapsed = start.elapsed();

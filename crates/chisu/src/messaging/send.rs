@@ -72,7 +72,8 @@ struct Sender {
 impl Sender {
     fn queue_one(&mut self, text: Option<String>, key: Option<&str>) -> anyhow::Result<()> {
         let text = text.map_or_else(|| stdin::whole("the message"), Ok)?;
-        self.ids = self.client.queue_all(&self.to, &[Draft { text: &text, key }])?;
+        self.ids =
+            self.client.queue_all(&self.to, &[Draft { text: &text, key, ..Draft::default() }])?;
         Ok(())
     }
 
@@ -89,8 +90,11 @@ impl Sender {
             // No argument holds a NUL, so these never meet the key of a single message.
             let numbers = (self.ids.len()..).take(texts.len());
             let keys: Vec<_> = numbers.map(|n| key.map(|key| format!("{key}\0{n}"))).collect();
-            let drafts =
-                texts.iter().zip(&keys).map(|(text, key)| Draft { text, key: key.as_deref() });
+            let drafts = texts.iter().zip(&keys).map(|(text, key)| Draft {
+                text,
+                key: key.as_deref(),
+                ..Draft::default()
+            });
             self.ids.extend(self.client.queue_all(&self.to, &drafts.collect::<Vec<_>>())?);
             read?;
             if self.obstacle.as_ref().is_none_or(|(_, at)| at.elapsed() > RETRY_PAUSE) {
@@ -122,7 +126,7 @@ impl Sender {
         let obstacle = match self.client.sync() {
             Ok(report) => {
                 say_rejections(&report);
-                report.delayed.get(&self.to).map(ToString::to_string)
+                report.delayed.get(&(&self.to).into()).map(ToString::to_string)
             }
             Err(error) => Some(error.to_string()),
         };

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use chisu_client::{Entry, Error, Item, Report, Status, Timestamp};
+use chisu_client::{Chat, Entry, Error, Item, Report, Status, Timestamp};
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
@@ -45,14 +45,15 @@ pub fn count(number: usize, thing: &str) -> String {
 
 /// All that is ours stands before the text, which therefore cannot imitate any of it.
 fn write_plain(out: &mut impl Write, entry: &Entry, zone: &TimeZone) -> io::Result<()> {
-    let Entry { from, conversation, .. } = entry;
+    let (from, conversation) = (&entry.from, label(&entry.conversation));
+    let text = entry.text().unwrap_or_default();
     let time = instant(entry.sent_at).to_zoned_datetime(zone.clone());
     write!(out, "{} ", time.strftime("%Y-%m-%d %H:%M"))?;
     match (&entry.item, entry.status) {
         (Item::Event(event), _) => writeln!(out, "* {from}: {event}"),
-        (Item::Text(text), None) if entry.late => writeln!(out, "{from} (late): {}", Safe(text)),
-        (Item::Text(text), None) => writeln!(out, "{from}: {}", Safe(text)),
-        (Item::Text(text), Some(status)) => {
+        (Item::Message(_), None) if entry.late => writeln!(out, "{from} (late): {}", Safe(text)),
+        (Item::Message(_), None) => writeln!(out, "{from}: {}", Safe(text)),
+        (Item::Message(_), Some(status)) => {
             writeln!(out, "{from} to {conversation} ({}): {}", status.name(), Safe(text))
         }
     }
@@ -61,12 +62,12 @@ fn write_plain(out: &mut impl Write, entry: &Entry, zone: &TimeZone) -> io::Resu
 fn to_json(entry: &Entry) -> Value {
     let mut object = json!({
         "id": entry.id.to_string(),
-        "conversation": entry.conversation.to_string(),
+        "conversation": label(&entry.conversation),
         "from": entry.from.to_string(),
         "sent_at": format!("{:.3}", instant(entry.sent_at)),
     });
     match &entry.item {
-        Item::Text(text) => object["text"] = text.as_str().into(),
+        Item::Message(_) => object["text"] = entry.text().into(),
         Item::Event(event) => {
             (object["event"], object["detail"]) = (event.name().into(), event.to_string().into());
         }
@@ -81,6 +82,13 @@ fn to_json(entry: &Entry) -> Value {
         object["detail"] = why.to_string().into();
     }
     object
+}
+
+fn label(chat: &Chat) -> String {
+    match chat {
+        Chat::Person(address) => address.to_string(),
+        Chat::Group(id) => format!("group:{id}"),
+    }
 }
 
 /// The sender chooses the time, so it may lie past the end of the calendar.

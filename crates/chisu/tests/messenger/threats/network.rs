@@ -36,7 +36,7 @@ fn a_stranger_gets_no_access_even_with_a_members_credential() {
     domain.run("stranger", &["join", &guessed.to_string()]).fails(1, "never issued");
 
     let link = Tcp.connect(&guessed.relay, Some(&SecretKey::generate(random))).unwrap();
-    let as_bob = HelloRequest { credential: credentials.recv().unwrap(), token: None };
+    let as_bob = HelloRequest { credential: credentials.recv().unwrap(), ..Default::default() };
     assert_eq!(link.call(as_bob).err(), Some(Refusal::WrongCredential.into()));
     assert_eq!(link.call(FetchRequest::default()).err(), Some(Refusal::NotAuthenticated.into()));
     assert_eq!(link.call(FindRequest::default()).err(), Some(Refusal::NotAuthenticated.into()));

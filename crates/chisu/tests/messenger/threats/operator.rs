@@ -1,9 +1,10 @@
 //! Whoever runs the relay and holds the authority's key.
 
 use chisu_client::{DeviceId, Invitation};
+use chisu_core::account::{Listed, Listing};
 use chisu_core::codec::Wire;
 use chisu_core::environment::Random;
-use chisu_core::identity::{Claim, Credential};
+use chisu_core::identity::Claim;
 use chisu_link::Reply;
 
 use super::{LyingRelay, database, honest, scalar};
@@ -115,10 +116,12 @@ fn the_authority_cannot_add_a_device_to_an_account() {
     let master = scalar(&domain, "master.key");
     relay.lie(move |_, reply| {
         let Reply::Lookup(listed) = reply else { return };
-        let (bob, random) =
-            (Credential::from_wire(&listed.credentials[0]).unwrap(), &mut Random::system());
-        let extra = Claim { device: DeviceId::random(random), ..bob.claim };
-        listed.credentials.push(extra.sign(&key, &master, random).to_wire());
+        let (mut listing, random) =
+            (Listing::from_wire(&listed.listings[0]).unwrap(), &mut Random::system());
+        let bob = listing.devices[0].clone();
+        let extra = Claim { device: DeviceId::random(random), ..bob.credential.claim };
+        listing.devices.push(Listed { credential: extra.sign(&key, &master, random), ..bob });
+        listed.listings[0] = listing.to_wire();
     });
     domain.run("alice", &["send", "bob", "secret"]).fails(75, "answer makes no sense");
     relay.lie(honest);
