@@ -94,8 +94,8 @@ fn a_lost_receipt_is_given_again_and_the_message_is_not() {
 }
 
 #[test]
-fn retries_to_somebody_offline_are_stored_once_and_end_at_expiry() {
-    let (world, mut alice, _bob) = World::talking();
+fn retries_to_somebody_offline_are_stored_once_and_end_at_expiry_in_a_gap() {
+    let (world, mut alice, mut bob) = World::talking();
     let id = alice.send("bob", &["are you there?"])[0];
     for _ in 0..5 {
         world.clock.advance(DAY);
@@ -107,7 +107,8 @@ fn retries_to_somebody_offline_are_stored_once_and_end_at_expiry() {
     assert_eq!(alice.status(id).unwrap(), Status::Failed(Failure::Expired));
     assert_eq!(alice.news(), ["<not_delivered>"]);
     world.relay().sweep().unwrap();
-    assert_eq!(world.rows("body"), 0);
+    settle([&mut bob, &mut alice]);
+    assert_eq!((bob.news(), world.rows("body")), (vec!["<gap>".into()], 0));
 }
 
 #[test]

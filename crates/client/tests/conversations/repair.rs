@@ -103,7 +103,7 @@ fn a_vault_put_back_from_a_copy_finds_out_and_catches_up() {
     let mut bob = world.open("bob");
     bob.send("alice", &["from the copy"]);
     settle([&mut alice, &mut bob]);
-    assert_eq!(alice.news(), ["forgotten", "<restarted>", "from the copy"]);
+    assert_eq!(alice.news(), ["forgotten", "from the copy"]);
     assert_eq!(bob.texts_from("alice"), ["hello", "after the copy"]);
     assert_eq!(bob.lines("bob"), ["<old_vault>"]);
 }

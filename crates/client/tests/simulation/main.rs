@@ -1,0 +1,107 @@
+//! Real clients and a real relay store, on a virtual clock and network, all driven by one seed.
+//!
+//! `CHISU_SEEDS=0..10000` picks the seeds. A failure names its seed, which `CHISU_SEEDS=N` replays
+//! with a log of each step.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod actions;
+mod network;
+mod oracle;
+mod world;
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
+use crate::world::{Bug, Faults, Plan, World};
+
+#[test]
+fn every_seed_ends_with_one_roster_and_no_lost_message() {
+    let failures = failures(seeds().map(Plan::of_seed));
+    assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
+}
+
+/// The more seeds are asked for, the more of the writes are tried: all of them from 1,000 on.
+#[test]
+fn a_crash_at_any_one_write_loses_nothing() {
+    let plan = Plan { faults: Faults::default(), ..Plan::of_seed(7) };
+    let writes = World::run(plan).unwrap().writes;
+    let stride = (2000 / seeds().count()).saturating_sub(1).clamp(1, 50);
+    let crashing = (0..writes).step_by(stride).map(|write| Plan { crash_at: Some(write), ..plan });
+    assert!(writes > 200);
+    assert_eq!(failures(crashing), [""; 0]);
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    let plan = Plan { faults: Faults::ALL, ..Plan::of_seed(3) };
+    let [first, second, other] =
+        [plan, plan, Plan { seed: 4, ..plan }].map(|plan| World::run(plan).unwrap());
+    assert!(first == second && first != other);
+}
+
+#[test]
+fn planted_bugs_are_found() {
+    let old_vaults = Faults { old_vaults: true, ..Faults::default() };
+    for (bug, faults, finding) in [
+        (Bug::RelayForgetsCounters, old_vaults, "lacks"),
+        (Bug::SlotsReadAsEmpty, Faults::default(), "had been removed"),
+    ] {
+        let plans = (0..100).map(|seed| Plan { faults, bug: Some(bug), ..Plan::of_seed(seed) });
+        let mut findings = plans.filter_map(|plan| World::run(plan).err());
+        assert!(findings.any(|found| found.contains(finding)), "{bug:?} went unnoticed");
+    }
+}
+
+impl Plan {
+    /// Each seed has its own mix, since a fault that is always there hides what happens without it.
+    fn of_seed(seed: u64) -> Self {
+        let mut dice = StdRng::seed_from_u64(!seed);
+        let mut maybe = || dice.random_bool(0.55);
+        let faults = Faults {
+            bad_calls: maybe(),
+            bad_mail: maybe(),
+            partitions: maybe(),
+            crashes: maybe(),
+            absences: maybe(),
+            old_vaults: maybe(),
+            old_relays: maybe(),
+            junk: maybe(),
+        };
+        Self { seed, faults, crash_at: None, bug: None, is_logged: seeds() == (seed..seed + 1) }
+    }
+}
+
+fn seeds() -> Range<u64> {
+    let text = std::env::var("CHISU_SEEDS").unwrap_or_else(|_| "0..20".into());
+    match text.split_once("..") {
+        Some((start, end)) => start.parse().unwrap()..end.parse().unwrap(),
+        None => text.parse().map(|seed| seed..seed + 1).unwrap(),
+    }
+}
+
+/// Runs the plans on all cores.
+fn failures(plans: impl Iterator<Item = Plan> + Send) -> Vec<String> {
+    let (plans, failures) = (Mutex::new(plans), Mutex::new(Vec::new()));
+    let next = || plans.lock().unwrap().next();
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().unwrap().get() {
+            scope.spawn(|| {
+                for plan in std::iter::from_fn(next) {
+                    let outcome = std::panic::catch_unwind(|| World::run(plan));
+                    if let Err(finding) = outcome.unwrap_or_else(|_| Err("it panicked".into())) {
+                        let crash =
+                            plan.crash_at.map(|write| format!(", crashing at write {write}"));
+                        let line =
+                            format!("seed {}{}: {finding}", plan.seed, crash.unwrap_or_default());
+                        eprintln!("{line}");
+                        failures.lock().unwrap().push(line);
+                    }
+                }
+            });
+        }
+    });
+    failures.into_inner().unwrap()
+}
