@@ -80,7 +80,7 @@ impl Thread<'_> {
     }
 
     pub fn found(&mut self, founding: Amendment) -> Result<(), Error> {
-        self.state.keys.may_start_at_once();
+        self.state.keys.is_founder = true;
         match self.take_amendments(&[founding], false)?.pop() {
             Some(Rejection::Rule(broken)) => Err(broken.into()),
             _ => Ok(()),

@@ -29,6 +29,8 @@ pub(super) struct Keys {
     ahead: Option<(Standing, Address)>,
     /// Since when this device has been asking to be added again.
     pub rejoining: Option<(Timestamp, Backoff)>,
+    /// This device has founded the conversation, and there is no group yet.
+    pub is_founder: bool,
     /// When this device started its last few groups.
     starts: Vec<Timestamp>,
     /// The leaf's keys have lain on the relay, or in a copy of the vault: nothing is sent under them.
@@ -70,13 +72,6 @@ pub(crate) struct SlotOwner {
     pub group: GroupRank,
 }
 record!(SlotOwner, SlotOwner, SlotName);
-
-impl Keys {
-    /// For a group that is new, and so has nobody to ask.
-    pub fn may_start_at_once(&mut self) {
-        self.rejoining = Some((Timestamp::EPOCH, Backoff::AT_ONCE));
-    }
-}
 
 impl Thread<'_> {
     /// This device's place in the winning group.
@@ -126,13 +121,10 @@ impl Thread<'_> {
         let keys = &self.state.keys;
         let is_spoilt = keys.groups.last().is_some_and(|m| m.ending == Some(Ending::Spoilt));
         self.ledger.is_none()
+            || (keys.is_founder && self.ahead().is_none())
             || self.audience.devices().next().is_none()
             || (is_spoilt && self.ahead().is_none())
-            || self.patience_ends().is_some_and(|end| is_due(end, self.now, PATIENCE))
-    }
-
-    pub(super) fn patience_ends(&self) -> Option<Timestamp> {
-        self.state.keys.rejoining.map(|(since, _)| since + PATIENCE)
+            || keys.rejoining.is_some_and(|(since, _)| is_due(since + PATIENCE, self.now, PATIENCE))
     }
 
     /// Two devices that cannot read each other's Welcomes must not restart without end.
@@ -237,7 +229,7 @@ impl Thread<'_> {
             self.drop_groups(|slot| slot.standing.group <= cut)?;
         }
         if is_winner {
-            self.state.keys.rejoining = None;
+            (self.state.keys.rejoining, self.state.keys.is_founder) = (None, false);
             self.leave_group_behind()?;
         }
         self.ask_again();

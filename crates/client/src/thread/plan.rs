@@ -3,6 +3,7 @@
 use chisu_core::address::Address;
 use chisu_core::environment::Timestamp;
 use chisu_core::identity::DeviceKeys;
+use chisu_core::limits::MESSAGE_LIFETIME;
 use chisu_core::roster::Change;
 
 use super::{Missive, Slot, SlotWrite, Thread};
@@ -30,6 +31,7 @@ pub(crate) enum Step {
 pub(crate) enum Told {
     Welcomes,
     Farewells,
+    Plea,
     ReadReceipts(usize),
 }
 
@@ -85,6 +87,9 @@ impl Thread<'_> {
         sending: bool,
         delay: &mut Option<Delay>,
     ) -> Result<Option<Step>, Error> {
+        // An answer from so long ago has expired unread, so the silence means nothing.
+        let now = self.now;
+        self.state.keys.rejoining.take_if(|(since, _)| now - *since > MESSAGE_LIFETIME);
         let draft = self.draft()?;
         let needs_group = sending
             || draft.is_some()
@@ -103,10 +108,10 @@ impl Thread<'_> {
         } else if starts {
             return Ok(Some(Step::Start(self.audience.devices().cloned().collect())));
         }
-        if self.ledger.is_some() && (needs_group || self.ahead().is_some()) {
-            self.state.keys.rejoining.get_or_insert((self.now, Backoff::AT_ONCE));
-        } else {
+        if self.ledger.is_none() || (!needs_group && self.ahead().is_none()) {
             self.state.keys.rejoining = None;
+        } else if self.state.keys.rejoining.is_none_or(|(_, ask)| ask.is_due(self.now)) {
+            return Ok(Some(Step::Tell(vec![self.plea()], Told::Plea)));
         }
         *delay = needs_group.then_some(Delay::Rejoining).or(*delay);
         Ok(None)
@@ -128,6 +133,10 @@ impl Thread<'_> {
         match told {
             Told::Welcomes => self.drop_welcomes()?,
             Told::Farewells => self.state.agenda.farewells.clear(),
+            Told::Plea => {
+                let asking = self.state.keys.rejoining.get_or_insert((self.now, Backoff::AT_ONCE));
+                asking.1.tried(self.now);
+            }
             Told::ReadReceipts(count) => self.drop_read_receipts(count)?,
         }
         Ok(())

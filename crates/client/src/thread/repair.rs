@@ -1,6 +1,6 @@
 //! Finding out what is missing, asking for it, and answering those who ask.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use chisu_core::address::Address;
@@ -71,7 +71,7 @@ impl Thread<'_> {
         if missing == 0 {
             return Ok(());
         }
-        match stream.extend_last_hole(end) {
+        match stream.extend_last_hole(end, now) {
             Some(gap) => self.resize_gap(gap, |before| before.saturating_add(missing))?,
             None => {
                 let gap = tx.add_event(&chat, &header.sender, Event::Gap(missing), now)?;
@@ -121,9 +121,7 @@ impl Thread<'_> {
     /// The requests and reminders whose time has come.
     pub(super) fn requests(&mut self) -> Result<Vec<Missive>, Error> {
         let (now, mut missives) = (self.now, Vec::new());
-        let heard_of = self.ahead().map(|(standing, _)| *standing).or(self.standing());
-        let rejoin = self.state.keys.rejoining.map(|_| Rejoin { heard_of });
-        let mut asked = BTreeSet::new();
+        let rejoin = self.state.keys.rejoining.map(|_| self.rejoin());
         for (device, (mut backoff, mut answers)) in std::mem::take(&mut self.state.repair.asks) {
             let to = self.audience.keys_of([device]);
             let mut is_open = !to.is_empty();
@@ -134,25 +132,29 @@ impl Thread<'_> {
                 is_open = !ask.missing.is_empty();
                 if is_open || ask.answers.is_some() {
                     missives.push(self.missive(Kind::Ask, to, &ask));
-                    asked.insert(device);
                 }
                 backoff.tried(now);
             }
             self.state.repair.asks.extend(is_open.then_some((device, (backoff, answers))));
         }
-        if let Some((_, backoff)) = self.state.keys.rejoining.filter(|(_, ask)| ask.is_due(now)) {
-            // At first it asks whoever showed that they are ahead, and then everybody.
-            let informant = self.ahead().filter(|_| backoff.at() == Timestamp::EPOCH);
-            let is_chosen = |who: &Address| informant.is_none_or(|(_, informant)| informant == who);
-            let readers =
-                self.audience.readers().iter().filter(|reader| is_chosen(&reader.address));
-            let devices = readers.flat_map(|reader| reader.keys()).map(|keys| keys.device);
-            let to = self.audience.keys_of(devices.filter(|device| !asked.contains(device)));
-            missives.push(self.missive(Kind::Ask, to, &Ask { rejoin, ..Ask::default() }));
-            self.state.keys.rejoining.iter_mut().for_each(|(_, backoff)| backoff.tried(now));
-        }
         missives.extend(self.reminders());
         Ok(missives)
+    }
+
+    /// The request to be added again. At first it goes to whoever showed that they are ahead, and
+    /// then to everybody.
+    pub(super) fn plea(&self) -> Missive {
+        let is_first =
+            self.state.keys.rejoining.is_none_or(|(_, ask)| ask.at() == Timestamp::EPOCH);
+        let informant = self.ahead().filter(|_| is_first);
+        let is_chosen = |who: &Address| informant.is_none_or(|(_, informant)| informant == who);
+        let readers = self.audience.readers().iter().filter(|reader| is_chosen(&reader.address));
+        let to = self.audience.keys_of(readers.flat_map(|it| it.keys()).map(|keys| keys.device));
+        self.missive(Kind::Ask, to, &Ask { rejoin: Some(self.rejoin()), ..Ask::default() })
+    }
+
+    fn rejoin(&self) -> Rejoin {
+        Rejoin { heard_of: self.ahead().map(|(standing, _)| *standing).or(self.standing()) }
     }
 
     fn reminders(&mut self) -> Vec<Missive> {
@@ -248,11 +250,14 @@ impl Thread<'_> {
                 else {
                     return Ok(());
                 };
+                wanted.span.end = left.sequence.number;
+                if self.right_to(self.device.account(), &self.body_of(row)?).is_err() {
+                    continue;
+                }
                 let mut outgoing = self.tx.outgoing(row)?.unwrap_or_default();
                 outgoing.seal_anew(device);
                 self.tx.put_outgoing(row, &outgoing)?;
                 self.tx.hurry(row)?;
-                wanted.span.end = left.sequence.number;
             }
         }
         Ok(())

@@ -78,9 +78,9 @@ impl Stream {
     }
 
     /// Adds those numbers to the last hole, if nothing has arrived after it. Returns its gap.
-    pub fn extend_last_hole(&mut self, end: u64) -> Option<u64> {
+    pub fn extend_last_hole(&mut self, end: u64, now: Timestamp) -> Option<u64> {
         let hole = self.holes.last_mut().filter(|hole| hole.missing.end == self.next)?;
-        (hole.missing.end, self.next) = (end, end);
+        (hole.missing.end, hole.since, self.next) = (end, now, end);
         Some(hole.gap)
     }
 

@@ -28,8 +28,13 @@ impl World {
 
     pub fn act(&self) {
         self.clock.advance(Duration::from_secs(1 + self.pick(20) as u64));
-        let (device, faults) = (self.any_device(), self.plan.faults);
-        match self.pick(100) {
+        let (choice, faults) = (self.pick(100), self.plan.faults);
+        let device = match choice {
+            0..24 => self.device_that_is(Role::Member),
+            32..48 => self.device_that_is(Role::Admin),
+            _ => self.any_device(),
+        };
+        match choice {
             0..24 => self.write_in_group(device),
             24..32 => self.write(device, Chat::Person(address(self.pick(PEOPLE.len())))),
             32..48 => self.change_group(device),
@@ -61,6 +66,15 @@ impl World {
     pub fn any_device(&self) -> usize {
         let count = self.state().devices.len();
         self.pick(count)
+    }
+
+    /// Most often, one that believes itself to have at least this role.
+    fn device_that_is(&self, role: Role) -> usize {
+        let fits = |&device: &usize| {
+            let group = self.with(device, |client| client.group(self.group()));
+            group.and_then(|group| group.role).is_some_and(|own| own <= role)
+        };
+        (0..4).map(|_| self.any_device()).find(fits).unwrap_or_else(|| self.any_device())
     }
 
     pub fn group(&self) -> chisu_client::ConversationId {

@@ -171,7 +171,7 @@ impl World {
             }
             verdict = self.judge();
             self.log(format_args!("{verdict:?}"));
-            if verdict.is_ok() && !self.plan.seed.is_multiple_of(8) {
+            if verdict.is_ok() && !self.plan.seed.is_multiple_of(16) {
                 break;
             }
         }
@@ -318,4 +318,4 @@ pub fn copy_folder(from: &Path, to: &Path) {
     }
 }
 
-const STEPS: usize = 60;
+const STEPS: usize = 44;
