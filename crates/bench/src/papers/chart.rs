@@ -1,48 +1,106 @@
-//! A table as an SVG chart: one line for each row, on a logarithmic scale.
+//! A table as an SVG chart: a group of bars for each column, and a colour for each row.
 
 use super::report::{Table, escape};
 use crate::figure::number;
 
 pub fn svg(table: &Table) -> String {
-    let powers =
-        table.rows.iter().flat_map(|row| &row.values).map(|v| v.log10()).filter(|p| p.is_finite());
-    let low = powers.clone().reduce(f64::min).unwrap_or(0.0).floor();
-    let high = powers.fold(low + 1.0, f64::max).ceil();
-    let x = |column: usize| 80.0 + 660.0 * (column as f64 + 0.5) / table.columns.len() as f64;
-    let y = |power: f64| 280.0 - 270.0 * (power.max(low) - low) / (high - low);
-
-    let grid = (low as i32..=high as i32).map(|power| {
-        let (y, label) = (y(power.into()), number(10f64.powi(power)));
-        format!("<path d='M80 {y:.1}H740' stroke='#ddd'/><text x='72' y='{y:.1}' dy='4' text-anchor='end'>{label}</text>")
+    let scale = Scale::of(table);
+    let grid = (0..=scale.steps).map(|step| {
+        let y = BASE - HEIGHT * f64::from(step) / f64::from(scale.steps);
+        format!(
+            "<path d='M{LEFT} {y:.1}h{WIDTH}' stroke='#ddd'/>\
+             <text x='{}' y='{y:.1}' dy='4' text-anchor='end'>{}</text>",
+            LEFT - 8.0,
+            scale.label(step)
+        )
     });
-    let columns = table.columns.iter().enumerate().map(|(column, name)| {
-        format!("<text x='{:.1}' y='300' text-anchor='middle'>{}</text>", x(column), escape(name))
-    });
-    let lines = table.rows.iter().enumerate().map(|(index, row)| {
-        let points =
-            row.values.iter().enumerate().map(|(column, value)| (x(column), y(value.log10())));
-        let path: String = points.clone().map(|(x, y)| format!("{x:.1},{y:.1} ")).collect();
-        let dots: String =
-            points.map(|(x, y)| format!("<circle cx='{x:.1}' cy='{y:.1}' r='2.5'/>")).collect();
-        let (style, name) = (style(index), escape(&row.name));
-        format!("<g {style}><title>{name}</title><polyline fill='none' points='{path}'/>{dots}</g>")
-    });
-    let shapes: String = grid.chain(columns).chain(lines).collect();
+    let groups = scale.tops.iter().enumerate().map(|(column, &top)| group(table, column, top));
+    let shapes: String = grid.chain(groups).collect();
+    let caption = match scale.step {
+        Some(_) => escape(&table.unit),
+        None => "share of the longest time in each group".into(),
+    };
     format!(
-        "<svg role='img' viewBox='0 0 750 310' width='750' font-size='12'><title>{}</title>{shapes}</svg>",
+        "<svg class=chart role='img' viewBox='0 0 {} {}' font-size='12'><title>{}</title>\
+         <text x='{LEFT}' y='12' fill='#666'>{caption}; lower is better</text>{shapes}</svg>",
+        LEFT + WIDTH,
+        BASE + 28.0,
         escape(&table.title)
     )
 }
 
-/// A sample of a row's line, so that the table serves as the legend.
-pub fn key(index: usize) -> String {
-    format!("<svg width='24' height='8'><path d='M0 4H24' {}/></svg>", style(index))
+/// A sample of a row's bars, so that the table serves as the legend.
+pub fn key(row: usize) -> String {
+    format!("<svg width='11' height='11'><rect width='11' height='11' {}/></svg>", fill(row))
 }
 
-fn style(index: usize) -> String {
-    let (colour, dashes) = (COLOURS[index % COLOURS.len()], index / COLOURS.len() * 4);
-    format!("stroke='{colour}' fill='{colour}' stroke-width='2' stroke-dasharray='{dashes}'")
+/// The claims are ratios between rows, which a logarithmic axis would flatten. So the axis is linear,
+/// and columns too far apart to share one are each drawn against their own largest value.
+struct Scale {
+    /// For each column, the value at the top of the chart.
+    tops: Vec<f64>,
+    /// The value between two grid lines, if the columns share it.
+    step: Option<f64>,
+    steps: u32,
 }
+
+impl Scale {
+    fn of(table: &Table) -> Self {
+        let peak = |column| table.rows.iter().map(|row| row.values[column]).fold(0.0, f64::max);
+        let peaks: Vec<f64> = (0..table.columns.len()).map(peak).collect();
+        let highest = peaks.iter().copied().fold(0.0, f64::max);
+        if highest == 0.0 || peaks.iter().any(|peak| peak * MAX_SPREAD < highest) {
+            return Self { tops: peaks, step: None, steps: 4 };
+        }
+        let power = 10f64.powf(highest.log10().floor());
+        let round = [0.2, 0.5, 1.0].map(|factor| factor * power);
+        let step = round.into_iter().find(|step| highest <= 6.0 * step).unwrap_or(2.0 * power);
+        let steps = (highest / step).ceil();
+        Self { tops: vec![steps * step; peaks.len()], step: Some(step), steps: steps as u32 }
+    }
+
+    fn label(&self, line: u32) -> String {
+        let Some(step) = self.step else { return format!("{}%", 100 * line / self.steps) };
+        let decimals = (-step.log10()).ceil().max(0.0) as usize;
+        format!("{:.decimals$}", step * f64::from(line))
+    }
+}
+
+fn group(table: &Table, column: usize, top: f64) -> String {
+    let (room, count) = (WIDTH / table.columns.len() as f64, table.rows.len() as f64);
+    let (middle, width) = (LEFT + room * (column as f64 + 0.5), (0.8 * room / count).min(40.0));
+    let bars = table.rows.iter().enumerate().map(|(index, row)| {
+        let (x, value) = (middle + width * (index as f64 - count / 2.0), row.values[column]);
+        // A sliver shows that a tiny value is there.
+        let height = if value > 0.0 { (HEIGHT * value / top).max(1.0) } else { 0.0 };
+        format!(
+            "<rect x='{x:.1}' y='{:.1}' width='{:.1}' height='{height:.1}' {}><title>{}</title></rect>",
+            BASE - height,
+            width - 1.0,
+            fill(index),
+            escape(&format!("{}: {} {}", row.name, number(value), table.unit))
+        )
+    });
+    format!(
+        "{}<text x='{middle:.1}' y='{}' text-anchor='middle'>{}</text>",
+        bars.collect::<String>(),
+        BASE + 18.0,
+        escape(&table.columns[column])
+    )
+}
+
+fn fill(row: usize) -> String {
+    let opacity = if row < COLOURS.len() { 1.0 } else { 0.4 };
+    format!("fill='{}' fill-opacity='{opacity}'", COLOURS[row % COLOURS.len()])
+}
+
+const LEFT: f64 = 50.0;
+const WIDTH: f64 = 790.0;
+const HEIGHT: f64 = 180.0;
+const BASE: f64 = 28.0 + HEIGHT;
+
+/// Beyond this ratio between two columns, the smaller one's bars could not be compared.
+const MAX_SPREAD: f64 = 15.0;
 
 /// Okabe and Ito's palette, which colour-blind readers can tell apart.
 const COLOURS: [&str; 7] =

@@ -7,7 +7,7 @@ use chisu_crypto::sm4::{Cbc, Gcm};
 
 use super::report::{Section, Table, size};
 use super::{Args, random_bytes};
-use crate::clock::{median, seconds};
+use crate::clock::{median, seconds, timed};
 
 pub fn run(args: &Args) -> anyhow::Result<Section> {
     let (count, runs) = args.scale((6, 21), (2, 3));
@@ -22,7 +22,8 @@ pub fn run(args: &Args) -> anyhow::Result<Section> {
         format!(
             "The median of {runs} runs, in memory and in processor time. The techniques are timed on C2 \
              and C3, without the two curve operations; the whole schemes include theirs. The vector \
-             widths here, in lanes: {widths:?}. The envelope is an SM2-encrypted key and SM4-CBC."
+             widths here, in lanes: {}. The envelope is an SM2-encrypted key and SM4-CBC.",
+            widths.iter().map(usize::to_string).collect::<Vec<_>>().join(", ")
         ),
     );
     let mut tables = [
@@ -203,9 +204,8 @@ fn round_trip<T>(
     encrypt: impl FnOnce(&mut [u8]) -> anyhow::Result<T>,
     decrypt: impl FnOnce(T, &mut [u8]) -> anyhow::Result<()>,
 ) -> anyhow::Result<[f64; 2]> {
-    let start = cpu_time::ProcessTime::now();
-    let beside = encrypt(data)?;
-    Ok([start.elapsed().as_secs_f64(), seconds(|| decrypt(beside, data))?])
+    let (beside, encrypting) = timed(|| encrypt(data))?;
+    Ok([encrypting.cpu, seconds(|| decrypt(beside, data))?])
 }
 
 fn lanes_alone(lanes: usize) -> String {

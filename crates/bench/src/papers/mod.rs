@@ -11,7 +11,7 @@ mod wen;
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::ValueEnum;
 
 use self::report::Section;
@@ -28,6 +28,9 @@ pub struct Args {
     /// Run these parts alone. The report keeps the others that are in DIR
     #[arg(long, value_delimiter = ',')]
     only: Vec<Part>,
+    /// Run nothing, and write the report from the parts that are in DIR
+    #[arg(long, conflicts_with_all = ["only", "quick"])]
+    report_only: bool,
     #[command(flatten)]
     chisu: Program,
     /// OpenSSL's command, with its legacy provider for DES
@@ -62,7 +65,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     for &part in Part::value_variants() {
         let name = part.to_possible_value().context("a part has no name")?.get_name().to_owned();
         let file = args.out.join(format!("{name}.json"));
-        if args.only.is_empty() || args.only.contains(&part) {
+        if !args.report_only && (args.only.is_empty() || args.only.contains(&part)) {
             eprintln!("== {name}");
             let section = run_part(part, args).with_context(|| format!("{name} failed"))?;
             fs::write(&file, serde_json::to_string_pretty(&section)?).with_context(cannot_use)?;
@@ -74,6 +77,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             );
         }
     }
+    ensure!(!sections.is_empty(), "{} holds no results yet", args.out.display());
     let page = args.out.join("report.html");
     fs::write(&page, report::html(&sections)).with_context(cannot_use)?;
     println!("{}", page.display());

@@ -79,14 +79,20 @@ impl Table {
 }
 
 pub fn html(sections: &[Section]) -> String {
-    let body: String = sections.iter().map(section_html).collect();
+    let body: String = sections.iter().enumerate().map(section_html).collect();
+    let link = |(index, section): (usize, &Section)| {
+        format!("<li><a href=#part{index}>{}</a>", escape(&section.title))
+    };
+    let contents: String = sections.iter().enumerate().map(link).collect();
     format!(
         "<!doctype html><html lang=en><meta charset=utf-8><title>Chisu: the three papers</title>\n\
-         <style>{STYLE}</style><h1>The three papers, on this machine</h1>\n{body}</html>\n"
+         <meta name=viewport content='width=device-width'><style>{STYLE}</style>\n\
+         <h1>The three papers, on this machine</h1><p>Chisu’s <code>docs/papers.md</code> sets each \
+         paper’s claims beside such figures.<ol>{contents}</ol>\n{body}</html>\n"
     )
 }
 
-fn section_html(section: &Section) -> String {
+fn section_html((index, section): (usize, &Section)) -> String {
     let [title, method, machine] =
         [&section.title, &section.method, &section.machine].map(|t| escape(t));
     let warning = if section.quick {
@@ -98,7 +104,7 @@ fn section_html(section: &Section) -> String {
         section.checks.iter().map(|check| format!("<li>{}", escape(check))).collect();
     let tables: String = section.tables.iter().map(table_html).collect();
     format!(
-        "<h2>{title}</h2>{warning}<p>{method}<p class=machine>{machine}<ul>{checks}</ul>\n{tables}"
+        "<h2 id=part{index}>{title}</h2>{warning}<p>{method}<p class=machine>{machine}<ul>{checks}</ul>\n{tables}"
     )
 }
 
@@ -111,7 +117,10 @@ fn table_html(table: &Table) -> String {
         format!("<tr><th scope=row>{} {}{cells}\n", chart::key(index), escape(&row.name))
     });
     let (title, unit, rows) = (escape(&table.title), escape(&table.unit), rows.collect::<String>());
-    format!("<h3>{title} ({unit})</h3>{}<table><tr><td>{head}\n{rows}</table>\n", chart::svg(table))
+    format!(
+        "<h3>{title} ({unit})</h3><figure>{}<table><tr><td>{head}\n{rows}</table></figure>\n",
+        chart::svg(table)
+    )
 }
 
 /// A size in the binary units that Lu and Kang use.
@@ -129,6 +138,7 @@ pub fn escape(text: &str) -> String {
 
 const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;max-width:56em;margin:2em auto;padding:0 1em}\
     h2{margin-top:2.5em;border-top:1px solid #ccc;padding-top:1em}.machine{color:#666}\
-    table{border-collapse:collapse;font-variant-numeric:tabular-nums}\
+    figure{margin:0 0 2.5em;overflow-x:auto}.chart{display:block;min-width:36em}\
+    table{width:100%;white-space:nowrap;border-collapse:collapse;font-variant-numeric:tabular-nums}\
     td,th{padding:.1em .7em;text-align:right;border-bottom:1px solid #eee}\
-    th[scope]{text-align:left;font-weight:400}li::marker{content:'✓ '}svg{max-width:100%}";
+    th[scope]{text-align:left;font-weight:400}ul{overflow-wrap:anywhere}ul>::marker{content:'✓ '}";

@@ -28,9 +28,9 @@ pub fn run(args: &Args) -> anyhow::Result<Section> {
         "Wen: DES, 3DES, AES and SM4 on large files",
         format!(
             "Random files in the temporary folder, as the mean of {runs} runs, in processor time with \
-             reading and writing. The paper names no mode or AES key size, so these are the ones that \
-             `openssl enc` takes by default, CBC, and AES-256. {}",
-            String::from_utf8_lossy(&version.stdout)
+             reading and writing. The paper names no mode or AES key size, so we use CBC, \
+             which is OpenSSL's default, and AES-256. {}.",
+            String::from_utf8_lossy(&version.stdout).trim()
         ),
     );
     let columns = || megabytes.iter().map(|size| format!("{size} MB"));

@@ -70,6 +70,11 @@ pub fn compare(args: &Args, mut platform: impl Platform) -> anyhow::Result<Secti
         }
     }
     section.tables.push(table);
+    // Or `samples` would have failed.
+    section.check(
+        true,
+        "each cipher decrypts its own ciphertext, and each hash gives its standard's digest",
+    )?;
     Ok(section)
 }
 
