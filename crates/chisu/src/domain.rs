@@ -30,6 +30,10 @@ pub struct Serve {
     #[arg(long, value_name = "MIB", default_value_t = Options::default().mailbox_bytes >> 20)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..1 << 40))]
     mailbox_mib: u64,
+    /// The gibibytes of one account's attachments and backup
+    #[arg(long, value_name = "GIB", default_value_t = Options::default().blob_bytes >> 30)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..1 << 30))]
+    blob_gib: u64,
 }
 
 #[derive(clap::Args)]
@@ -45,12 +49,23 @@ pub struct Admin {
 enum AdminCommand {
     /// Print a one-use link with which somebody joins. It voids any earlier one for that name
     Invite {
-        /// The part of their address before the @
-        name: String,
-        /// How long the link is good for, such as 12h or 30d
-        #[arg(long, default_value = "7d", value_parser = humantime::parse_duration)]
-        expires: Duration,
+        #[command(flatten)]
+        invitee: Invitee,
+        /// For somebody who has lost their primary device, and has their recovery code
+        #[arg(long)]
+        restore: bool,
     },
+    /// Shut out all of somebody's devices, delete their backup, and print a link for a new account key
+    Reset(Invitee),
+}
+
+#[derive(clap::Args)]
+struct Invitee {
+    /// The part of their address before the @
+    name: String,
+    /// How long the link is good for, such as 12h or 30d
+    #[arg(long, default_value = "7d", value_parser = humantime::parse_duration)]
+    expires: Duration,
 }
 
 pub fn serve(args: &Serve) -> anyhow::Result<()> {
@@ -58,6 +73,7 @@ pub fn serve(args: &Serve) -> anyhow::Result<()> {
     let options = Options {
         mailbox_envelopes: args.mailbox_envelopes,
         mailbox_bytes: args.mailbox_mib << 20,
+        blob_bytes: args.blob_gib << 30,
         ..Options::default()
     };
     let relay = match &args.domain {
@@ -74,9 +90,15 @@ pub fn serve(args: &Serve) -> anyhow::Result<()> {
 
 pub fn admin(args: &Admin) -> anyhow::Result<()> {
     let relay = Relay::open(&args.data, Options::default())?;
-    let AdminCommand::Invite { name, expires } = &args.command;
+    let (AdminCommand::Invite { invitee, .. } | AdminCommand::Reset(invitee)) = &args.command;
+    let Invitee { name, expires } = invitee;
     let (address, domain) = (Address::parse_in(name, relay.domain())?, relay.domain());
     ensure!(address.domain == *domain, "this relay serves {domain}; invite a name there");
-    writeln!(io::stdout(), "{}", relay.invite(&address.name, *expires)?)?;
+    let link = match args.command {
+        AdminCommand::Invite { restore: false, .. } => relay.invite(&address.name, *expires),
+        AdminCommand::Invite { .. } => relay.invite_to_restore(&address.name, *expires),
+        AdminCommand::Reset(_) => relay.reset(&address.name, *expires),
+    }?;
+    writeln!(io::stdout(), "{link}")?;
     Ok(())
 }

@@ -6,6 +6,8 @@ mod domain;
 mod engine;
 mod messaging;
 mod passphrase;
+mod process;
+mod progress;
 mod speed;
 mod stdin;
 mod terminal;

@@ -1,4 +1,5 @@
-//! Where a passphrase comes from: a file, the environment or a prompt, and never an argument.
+//! Where a passphrase or a recovery code comes from: a file, the environment or a prompt, and never
+//! an argument.
 
 use std::env::{self, VarError};
 use std::fs::File;
@@ -39,6 +40,10 @@ pub fn replacement(file: Option<&Path>) -> anyhow::Result<Passphrase> {
     NEW.get(file, Origin::ask_twice).and_then(not_empty)
 }
 
+pub fn recovery_code(file: Option<&Path>) -> anyhow::Result<Passphrase> {
+    CODE.get(file, Origin::ask_once)
+}
+
 fn not_empty(passphrase: Passphrase) -> anyhow::Result<Passphrase> {
     ensure!(!passphrase.is_empty(), chisu_core::passphrase::PassphraseError::Empty);
     Ok(passphrase)
@@ -57,16 +62,23 @@ const NEW: Origin = Origin {
     variable: "CHISU_NEW_PASSPHRASE",
     prompt: "New passphrase",
 };
+const CODE: Origin =
+    Origin { flag: "--code-file", variable: "CHISU_RECOVERY_CODE", prompt: "Recovery code" };
 
 impl Origin {
+    fn noun(&self) -> String {
+        self.prompt.to_lowercase()
+    }
+
     fn get(
         &self,
         file: Option<&Path>,
         ask: fn(&Self) -> anyhow::Result<Passphrase>,
     ) -> anyhow::Result<Passphrase> {
         Ok(match (file, env::var(self.variable)) {
-            (Some(path), _) => first_line(path)
-                .with_context(|| format!("cannot read a passphrase from {}", path.display()))?,
+            (Some(path), _) => first_line(path).with_context(|| {
+                format!("cannot read a {} from {}", self.noun(), path.display())
+            })?,
             (None, Ok(value)) => value.into(),
             (None, Err(VarError::NotPresent)) => ask(self)?,
             (None, Err(VarError::NotUnicode(_))) => {
@@ -88,7 +100,9 @@ impl Origin {
     fn ask(&self, prompt: &str) -> anyhow::Result<Passphrase> {
         let Self { flag, variable, .. } = self;
         let typed = rpassword::prompt_password(format!("{prompt}: ")).map(Zeroizing::new);
-        typed.with_context(|| format!("cannot ask for a passphrase, so use {flag} or {variable}"))
+        typed.with_context(|| {
+            format!("cannot ask for a {}, so use {flag} or {variable}", self.noun())
+        })
     }
 }
 

@@ -17,6 +17,20 @@ impl<T: Display> Display for Safe<T> {
     }
 }
 
+/// Displays a value on one line, between quotes that it cannot close.
+pub struct Quoted<T>(pub T);
+
+impl<T: Display> Display for Quoted<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_char('"')?;
+        self.0.to_string().chars().try_for_each(|c| match c {
+            _ if is_control(c) || matches!(c, '"' | '\\') => c.escape_default().fmt(f),
+            _ => f.write_char(c),
+        })?;
+        f.write_char('"')
+    }
+}
+
 /// Tells the user something on standard error. If that is closed, there is nobody to tell.
 pub fn say(message: impl Display) {
     io::stderr().write_all(format!("chisu: {}\n", Safe(message)).as_bytes()).ok();
@@ -53,6 +67,11 @@ mod tests {
             Safe(text).to_string(),
             "\\u{1b}[2J\\r\\u{9b}\\u{202e}\\u{7f}\t你好👩‍💻\n    next"
         );
+    }
+
+    #[test]
+    fn quoted_text_stays_inside_its_quotes() {
+        assert_eq!(Quoted("预算\\\"): x\n\x1b").to_string(), r#""预算\\\"): x\n\u{1b}""#);
     }
 
     #[test]

@@ -14,7 +14,7 @@ use chisu_relay::{Relay, Value};
 use self::page::{field, heading, line};
 use self::steps::Recorder;
 use crate::terminal::Safe;
-use crate::text;
+use crate::{process, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,6 +26,11 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let texts = args.file.as_deref().map_or_else(|| Ok(SAMPLE.map(String::from).into()), read)?;
     let folder = tempfile::Builder::new().prefix("chisu-demo-").tempdir();
     let folder = folder.context("cannot make a temporary folder; check TMPDIR")?;
+    let path = folder.path().to_owned();
+    // The demonstration goes on writing meanwhile, which can make one try fail.
+    process::on_interrupt(move || {
+        (0..10).find(|_| std::fs::remove_dir_all(&path).is_ok());
+    })?;
 
     heading("Found a domain")?;
     let relay_folder = folder.path().join("relay");
@@ -100,7 +105,8 @@ fn read(path: &Path) -> anyhow::Result<Vec<String>> {
 fn enrol(relay: &Relay, folder: &Path, name: &str, recorder: &Recorder) -> anyhow::Result<Client> {
     let invitation = relay.invite(&name.parse()?, Duration::from_hours(1))?;
     let passphrase = hex::encode(rand::random::<[u8; 16]>());
-    let options = Options { observer: Some(recorder.observer()), ..Options::default() };
+    let (observer, threads) = (Some(recorder.observer()), process::threads()?);
+    let options = Options { observer, threads, ..Options::default() };
     let client = Client::join(&folder.join(name), &invitation, &passphrase, options)?;
     field(
         name,

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use chisu_client::{Client, Contact};
 use serde_json::json;
 
+use super::Session;
 use super::show::Format;
-use crate::terminal::{self, json_line};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,40 +50,36 @@ enum Command {
     },
 }
 
-pub fn run(mut client: Client, Args { command, format }: &Args) -> anyhow::Result<()> {
+pub fn run(session: &mut Session, Args { command, format }: &Args) -> anyhow::Result<()> {
+    let client: &mut Client = session;
     let contact = match command {
         Command::List => {
             return Ok(client.contacts()?.iter().try_for_each(|one| print(one, *format))?);
         }
-        Command::Find { text } => return find(&mut client, text, *format),
+        Command::Find { text } => return find(client, text, *format),
+        Command::Verify { name, number } if number.is_empty() => {
+            client.contact(&client.resolve(name)?)?
+        }
         Command::Verify { name, number } => {
-            let address = client.resolve(name)?;
-            let contact = if number.is_empty() {
-                client.contact(&address)?
-            } else {
-                client.verify(&address, &number.concat().parse()?)?
-            };
-            print(&contact, *format)?;
-            if !format.json {
-                writeln!(io::stdout(), "{}", contact.safety_number)?;
-            }
-            return Ok(());
+            client.verify(&client.resolve(name)?, &number.concat().parse()?)?
         }
         Command::Accept { name } => client.accept_key(&client.resolve(name)?)?,
         Command::Block { name } => client.set_blocked(&client.resolve(name)?, true)?,
         Command::Unblock { name } => client.set_blocked(&client.resolve(name)?, false)?,
     };
-    Ok(print(&contact, *format)?)
+    print(&contact, *format)?;
+    if matches!(command, Command::Verify { .. }) && !format.json {
+        writeln!(io::stdout(), "{}", contact.safety_number)?;
+    }
+    // The decision holds here already. The other devices and the backup get it now, or with a later sync.
+    session.sync().ok();
+    Ok(())
 }
 
 fn find(client: &mut Client, text: &str, format: Format) -> anyhow::Result<()> {
     let found = client.find(text)?;
     for address in &found.addresses {
-        if format.json {
-            json_line(&mut io::stdout(), &json!({ "address": address.to_string() }))?;
-        } else {
-            writeln!(io::stdout(), "{address}")?;
-        }
+        format.line(&json!({ "address": address.to_string() }), address)?;
     }
     if found.more {
         terminal::say("there are more; give more of the name");
@@ -92,24 +89,18 @@ fn find(client: &mut Client, text: &str, format: Format) -> anyhow::Result<()> {
 
 fn print(contact: &Contact, format: Format) -> io::Result<()> {
     let Contact { address, safety_number, verified, key_changed, blocked, .. } = contact;
-    if format.json {
-        let object = json!({
-            "address": address.to_string(),
-            "safety_number": safety_number.to_string(),
-            "verified": verified,
-            "key_changed": key_changed,
-            "blocked": blocked,
-        });
-        return json_line(&mut io::stdout(), &object);
-    }
+    let object = json!({
+        "address": address.to_string(),
+        "safety_number": safety_number.to_string(),
+        "verified": verified,
+        "key_changed": key_changed,
+        "blocked": blocked,
+    });
     let notes = [
         Some(if *verified { "verified" } else { "not verified" }),
         key_changed.then_some("KEY CHANGED"),
         blocked.then_some("blocked"),
     ];
-    writeln!(
-        io::stdout(),
-        "{address} ({})",
-        notes.into_iter().flatten().collect::<Vec<_>>().join(", ")
-    )
+    let notes: Vec<_> = notes.into_iter().flatten().collect();
+    format.line(&object, format_args!("{address} ({})", notes.join(", ")))
 }

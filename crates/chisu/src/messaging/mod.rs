@@ -1,48 +1,49 @@
 //! The commands of one device.
 
+mod account;
+mod actions;
 mod contact;
+mod device;
+mod group;
+mod outbox;
+mod reading;
 mod recv;
 mod send;
+mod session;
 mod show;
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::Context;
-use chisu_client::{Client, Error, Invitation, Options};
-
-use self::show::Format;
-use crate::{passphrase, stdin, terminal};
+use self::session::{Home, Session};
+use crate::{passphrase, terminal};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Enrol this device with an invitation link
+    /// Enrol this device with an invitation, or with a link from `device link`
     Join {
         /// The link, or - to read it from standard input
         link: String,
     },
-    /// Send a message
-    #[command(after_help = send::EXIT_CODES)]
+    /// Send a message or files
+    #[command(after_help = outbox::EXIT_CODES)]
     Send(send::Args),
     /// Fetch messages, and print those not printed before
     Recv(recv::Args),
-    /// Print a conversation, offline
-    History {
-        /// A name or an address
-        with: String,
-        #[command(flatten)]
-        format: Format,
-    },
-    /// Print the messages that contain some text, offline
-    Search {
-        /// What to look for, in any letter case
-        text: String,
-        #[command(flatten)]
-        format: Format,
-    },
+    #[command(flatten)]
+    Reading(reading::Command),
+    #[command(flatten)]
+    Action(actions::Command),
+    /// Make, change and list groups
+    Group(group::Args),
     /// List, find, verify and block contacts
     Contact(contact::Args),
+    /// Link, list and revoke this account's devices
+    Device(device::Args),
+    /// Back up the account, or restore it with its recovery code
+    #[command(subcommand)]
+    Backup(account::Backup),
     /// Change the passphrase
     Passphrase {
         /// Take the new one from this file's first line [default: CHISU_NEW_PASSPHRASE, or a prompt]
@@ -56,38 +57,29 @@ pub fn run(
     home: Option<PathBuf>,
     source: passphrase::Source,
 ) -> anyhow::Result<ExitCode> {
-    let home = home.or_else(|| Some(std::env::home_dir()?.join(".chisu")));
-    let home = home.context("cannot find your home folder; name one with --home or CHISU_HOME")?;
-    let open = || -> anyhow::Result<Client> {
-        anyhow::ensure!(Client::exists(&home)?, Error::NotJoined(home.clone()));
-        Ok(Client::open(&home, &source.existing()?, Options::default())?)
-    };
+    let home = Home::new(home, source)?;
     match command {
-        Command::Join { link } => {
-            let link = if link == "-" { stdin::whole("the link")? } else { link };
-            let invitation: Invitation = link.parse()?;
-            let client = Client::join(&home, &invitation, &source.fresh()?, Options::default())?;
-            writeln!(io::stdout(), "joined as {}", client.address())?;
-        }
-        Command::Send(args) => return send::run(open()?, args),
-        Command::Recv(args) => recv::run(open()?, &args)?,
-        Command::History { with, format } => {
-            let client = open()?;
-            let with = client.resolve(&with)?;
-            let mut entries = client.history(&with).peekable();
-            if entries.peek().is_none() {
-                terminal::say(format_args!("there are no messages with {with}"));
-            }
-            format.print(entries)?;
-        }
-        Command::Search { text, format } => format.print(open()?.search(&text))?,
-        Command::Contact(args) => contact::run(open()?, &args)?,
-        Command::Passphrase { new_passphrase_file } => {
-            open()?.change_passphrase(&passphrase::replacement(new_passphrase_file.as_deref())?)?;
+        Command::Join { link } => account::join(&home, link)?,
+        Command::Send(args) => return home.with(|session| send::run(session, args)),
+        Command::Recv(args) => home.with(|session| recv::run(session, &args))?,
+        Command::Reading(command) => home.with(|session| reading::run(session, command))?,
+        Command::Action(command) => return home.with(|session| actions::run(session, command)),
+        Command::Group(args) => return home.with(|session| group::run(session, args)),
+        Command::Contact(args) => home.with(|session| contact::run(session, &args))?,
+        Command::Device(args) => return home.with(|session| device::run(session, args)),
+        Command::Backup(command) => account::backup(&home, command)?,
+        Command::Passphrase { new_passphrase_file: file } => home.with(|session| {
+            session.change_passphrase(&passphrase::replacement(file.as_deref())?)?;
             terminal::say(
                 "the passphrase is changed; earlier copies of this home keep the old one",
             );
-        }
+            Ok(())
+        })?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|n| Duration::try_from_secs_f64(n).ok());
+    seconds.ok_or("give a number of seconds, such as 30")
 }

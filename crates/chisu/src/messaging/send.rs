@@ -1,216 +1,156 @@
-//! `send`: queueing, one attempt to pass it on, and an exit code that says how far it got.
+//! `send`: turning arguments, files and standard input into queued messages.
 
-use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use chisu_client::{Address, Client, Draft, EntryId, Error, Status};
-use serde_json::json;
+use anyhow::{anyhow, ensure};
+use chisu_client::{Address, Draft, EntryId, Error, Staged};
 
-use super::show::{Format, count, say_rejections};
-use crate::{stdin, terminal, text};
-
-pub const EXIT_CODES: &str = "\
-Exit codes:
-  0   the relay holds the message or, with --wait, it was delivered
-  1   it was refused, and will never go
-  75  it is safe in the outbox, and goes with the next command that reaches the relay";
+use super::outbox::{Outbox, RETRY_PAUSE};
+use super::show::{Format, count};
+use super::{Session, seconds};
+use crate::{progress, stdin, terminal, text};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A name or an address
+    /// A name, an address or group:NAME
     to: String,
     /// The message. Put -- before one that starts with a dash [default: standard input]
     #[arg(allow_negative_numbers = true)]
     text: Option<String>,
+    /// Attach a file. Each is one message, and the text goes with the first
+    #[arg(long = "file", value_name = "PATH")]
+    files: Vec<PathBuf>,
     /// Send each line of standard input as a message, as it comes
-    #[arg(long, conflicts_with = "text")]
+    #[arg(long, conflicts_with_all = ["text", "files"])]
     lines: bool,
+    /// Answer this message of the same conversation
+    #[arg(long, value_name = "ID")]
+    reply: Option<EntryId>,
+    /// Call on somebody in the conversation
+    #[arg(long = "mention", value_name = "NAME")]
+    mentions: Vec<String>,
     /// Makes a retry safe: the same key and recipient (and line number) send nothing new
     #[arg(long, value_name = "KEY", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     id: Option<String>,
-    /// Wait this long for the recipient's receipt
+    /// Wait this long for every recipient's receipt
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     wait: Option<Duration>,
     #[command(flatten)]
     format: Format,
 }
 
-pub fn run(client: Client, args: Args) -> anyhow::Result<ExitCode> {
-    let to = client.resolve(&args.to)?;
-    let mut sender = Sender { client, to, ids: Vec::new(), obstacle: None };
+pub fn run(session: &mut Session, args: Args) -> anyhow::Result<ExitCode> {
+    let to = session.with_news(|client| client.resolve_chat(&args.to))?;
+    let mentions = args.mentions.iter().map(|name| session.resolve(name));
+    let mentions: Vec<Address> = mentions.collect::<Result<_, _>>()?;
+    let key = args.id.as_deref();
+    let model = Draft { key, reply_to: args.reply, mentions: &mentions, ..Draft::default() };
+    let mut outbox = Outbox::new(session, to, Vec::new());
     let input = if args.lines {
-        sender.queue_lines(args.id.as_deref())
+        queue_lines(&mut outbox, model)
     } else {
-        sender.queue_one(args.text, args.id.as_deref())
+        queue_one(&mut outbox, args.text, &args.files, model)
     };
-    if sender.ids.is_empty() {
+    if outbox.ids.is_empty() {
         return input.map(|()| ExitCode::SUCCESS);
     }
-    sender.sync();
-    // From here on only a refusal may give exit 1, which tells a script that nothing will go.
-    let code = match sender.statuses(args.wait) {
-        Ok(statuses) => sender.conclude(&statuses, args.wait.is_some(), args.format)?,
-        Err(error) => {
-            terminal::say(format_args!("queued, but cannot tell how far it got: {error}"));
-            ExitCode::from(IN_OUTBOX)
-        }
-    };
-    let taken = count(sender.ids.len(), "line");
+    let code = outbox.finish(args.wait, args.format)?;
+    let taken = count(outbox.ids.len(), "line");
     input.map(|()| code).map_err(|error| error.context(format!("stopped after taking {taken}")))
 }
 
-struct Sender {
-    client: Client,
-    to: Address,
-    ids: Vec<EntryId>,
-    /// Why the last sync left messages behind, and when it was.
-    obstacle: Option<(String, Instant)>,
+/// Queues all of the files or none.
+fn queue_one(
+    outbox: &mut Outbox<'_>,
+    text: Option<String>,
+    paths: &[PathBuf],
+    model: Draft<'_>,
+) -> anyhow::Result<()> {
+    let text = match text {
+        None if paths.is_empty() => stdin::whole("the message")?,
+        text => text.unwrap_or_default(),
+    };
+    let files = paths.iter().map(|path| stage(outbox.session, path));
+    let files: Vec<Staged> = files.collect::<Result<_, _>>()?;
+    let keys: Vec<_> = (1..files.len()).map(|n| subkey(model, "file ", n)).collect();
+    let mut drafts = vec![Draft { text: &text, file: files.first(), ..model }];
+    drafts.extend(files.iter().skip(1).zip(&keys).map(|(file, key)| Draft {
+        file: Some(file),
+        key: key.as_deref(),
+        ..Draft::default()
+    }));
+    queue(outbox, &drafts)?;
+    // Only the messages keep the copies now, so an upload that is killed leaves no second one.
+    drop(files);
+    outbox.upload();
+    Ok(())
 }
 
-impl Sender {
-    fn queue_one(&mut self, text: Option<String>, key: Option<&str>) -> anyhow::Result<()> {
-        let text = text.map_or_else(|| stdin::whole("the message"), Ok)?;
-        self.ids =
-            self.client.queue_all(&self.to, &[Draft { text: &text, key, ..Draft::default() }])?;
-        Ok(())
-    }
+fn stage(session: &Session, path: &Path) -> anyhow::Result<Staged> {
+    let name = path.display();
+    ensure!(!path.is_dir(), "{name} is a folder; name a file, or pack it with tar");
+    progress::metered(|meter| session.stage_file(path, meter)).map_err(|error| match error {
+        Error::File(..) => error.into(),
+        _ => anyhow!("cannot send {name}: {error}"),
+    })
+}
 
-    /// Takes whatever has been read while the last batch was being sent, so a slow writer's lines go
-    /// one by one and a fast writer's share disk syncs.
-    fn queue_lines(&mut self, key: Option<&str>) -> anyhow::Result<()> {
-        let (writer, reader) = mpsc::sync_channel(LINES_AHEAD);
-        let input = stdin::claim()?;
-        std::thread::spawn(move || text::lines(input).try_for_each(|line| writer.send(line)));
-        while let Some(first) = self.next_line(&reader) {
-            let mut texts = Vec::new();
-            let mut batch = std::iter::once(first).chain(reader.try_iter()).take(LINES_AHEAD);
-            let read = batch.try_for_each(|line| line.map(|text| texts.push(text)));
-            // No argument holds a NUL, so these never meet the key of a single message.
-            let numbers = (self.ids.len()..).take(texts.len());
-            let keys: Vec<_> = numbers.map(|n| key.map(|key| format!("{key}\0{n}"))).collect();
-            let drafts = texts.iter().zip(&keys).map(|(text, key)| Draft {
-                text,
-                key: key.as_deref(),
-                ..Draft::default()
-            });
-            self.ids.extend(self.client.queue_all(&self.to, &drafts.collect::<Vec<_>>())?);
-            read?;
-            if self.obstacle.as_ref().is_none_or(|(_, at)| at.elapsed() > RETRY_PAUSE) {
-                self.sync();
-            }
-        }
-        Ok(())
-    }
-
-    /// Keeps the outbox moving while the writer is silent.
-    fn next_line<T>(&mut self, reader: &Receiver<T>) -> Option<T> {
-        let mut told = None;
-        loop {
-            let pause = if self.obstacle.is_some() { RETRY_PAUSE } else { IDLE_PAUSE };
-            match reader.recv_timeout(pause) {
-                Err(RecvTimeoutError::Timeout) => self.sync(),
-                line => return line.ok(),
-            }
-            if let Some((why, _)) = &self.obstacle
-                && told.replace(why.clone()).as_ref() != Some(why)
-            {
-                terminal::say(format_args!("{why} (still trying)"));
-            }
+/// Takes whatever has been read while the last batch was being sent, so a slow writer's lines go
+/// one by one and a fast writer's share disk syncs.
+fn queue_lines(outbox: &mut Outbox<'_>, model: Draft<'_>) -> anyhow::Result<()> {
+    let (writer, reader) = mpsc::sync_channel(LINES_AHEAD);
+    let input = stdin::claim()?;
+    std::thread::spawn(move || text::lines(input).try_for_each(|line| writer.send(line)));
+    while let Some(first) = next_line(outbox, &reader) {
+        let mut texts = Vec::new();
+        let mut batch = std::iter::once(first).chain(reader.try_iter()).take(LINES_AHEAD);
+        let read = batch.try_for_each(|line| line.map(|text| texts.push(text)));
+        let numbers = (outbox.ids.len()..).take(texts.len());
+        let keys: Vec<_> = numbers.map(|n| subkey(model, "", n)).collect();
+        let drafts =
+            texts.iter().zip(&keys).map(|(text, key)| Draft { text, key: key.as_deref(), ..model });
+        queue(outbox, &drafts.collect::<Vec<_>>())?;
+        read?;
+        if outbox.obstacle.as_ref().is_none_or(|it| it.at.elapsed() > RETRY_PAUSE) {
+            outbox.sync();
         }
     }
+    Ok(())
+}
 
-    /// An error here loses nothing, as the messages are in the outbox.
-    fn sync(&mut self) {
-        let obstacle = match self.client.sync() {
-            Ok(report) => {
-                say_rejections(&report);
-                report.delayed.get(&(&self.to).into()).map(ToString::to_string)
-            }
-            Err(error) => Some(error.to_string()),
-        };
-        self.obstacle = obstacle.map(|why| (why, Instant::now()));
-    }
-
-    fn statuses(&mut self, wait: Option<Duration>) -> Result<Vec<Status>, Error> {
-        wait.map(|patience| self.await_receipts(patience)).transpose()?;
-        self.ids.iter().map(|&id| self.client.status(id)).collect()
-    }
-
-    fn await_receipts(&mut self, patience: Duration) -> Result<(), Error> {
-        let start = Instant::now();
-        for index in 0..self.ids.len() {
-            while matches!(self.client.status(self.ids[index])?, Status::Queued | Status::Sent) {
-                let Some(left) = patience.checked_sub(start.elapsed()) else { return Ok(()) };
-                if self.client.wait(left).is_err() || self.obstacle.is_some() {
-                    std::thread::sleep(RETRY_PAUSE.min(patience.saturating_sub(start.elapsed())));
-                }
-                self.sync();
-            }
+/// Keeps the outbox moving while the writer is silent.
+fn next_line<T>(outbox: &mut Outbox<'_>, reader: &Receiver<T>) -> Option<T> {
+    let mut told = None;
+    loop {
+        let pause = if outbox.obstacle.is_some() { RETRY_PAUSE } else { IDLE_PAUSE };
+        match reader.recv_timeout(pause) {
+            Err(RecvTimeoutError::Timeout) => outbox.sync(),
+            line => return line.ok(),
         }
-        Ok(())
-    }
-
-    fn conclude(
-        &self,
-        statuses: &[Status],
-        needs_receipt: bool,
-        format: Format,
-    ) -> anyhow::Result<ExitCode> {
-        if format.json
-            && let Err(error) = self.print(statuses)
+        if let Some(why) = outbox.obstacle.as_ref().map(|obstacle| &obstacle.why)
+            && told.replace(why.clone()).as_ref() != Some(why)
         {
-            terminal::say(format_args!("cannot print the ids: {error}"));
+            terminal::say(format_args!("{why} (still trying)"));
         }
-        let (mut failures, mut waiting) = (Vec::new(), 0);
-        for &status in statuses {
-            match status {
-                Status::Failed(why) => failures.push(why),
-                Status::Queued => waiting += 1,
-                Status::Sent if needs_receipt => waiting += 1,
-                _ => {}
-            }
-        }
-        let to = &self.to;
-        if let Some(why) = failures.first() {
-            anyhow::bail!("{} to {to} failed: {why}", count(failures.len(), "message"));
-        }
-        if waiting == 0 {
-            return Ok(ExitCode::SUCCESS);
-        }
-        let why = self.obstacle.as_ref().map_or("no receipt has come yet", |(why, _)| why);
-        terminal::say(format_args!(
-            "{} to {to} kept in the outbox: {why}",
-            count(waiting, "message")
-        ));
-        Ok(ExitCode::from(IN_OUTBOX))
-    }
-
-    fn print(&self, statuses: &[Status]) -> io::Result<()> {
-        let mut out = BufWriter::new(io::stdout().lock());
-        for (id, status) in self.ids.iter().zip(statuses) {
-            terminal::json_line(
-                &mut out,
-                &json!({ "id": id.to_string(), "status": status.name() }),
-            )?;
-        }
-        out.flush()
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().and_then(|n| Duration::try_from_secs_f64(n).ok());
-    seconds.ok_or("give a number of seconds, such as 30")
+fn queue(outbox: &mut Outbox<'_>, drafts: &[Draft<'_>]) -> Result<(), Error> {
+    let ids = outbox.session.with_news(|client| client.queue_all(&outbox.to, drafts))?;
+    outbox.ids.extend(ids);
+    Ok(())
 }
 
-/// `EX_TEMPFAIL` in sysexits.h.
-const IN_OUTBOX: u8 = 75;
+/// No argument holds a NUL, so these never meet the key of a single message.
+fn subkey(model: Draft<'_>, kind: &str, number: usize) -> Option<String> {
+    model.key.map(|key| format!("{key}\0{kind}{number}"))
+}
 
 /// With the longest lines, this bounds the read-ahead at 64 MiB.
 const LINES_AHEAD: usize = 1024;
-
-const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 /// Often enough to take in receipts, and to try again what has had none.
 const IDLE_PAUSE: Duration = Duration::from_secs(30);

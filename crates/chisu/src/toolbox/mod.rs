@@ -13,13 +13,11 @@ use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{env, thread};
 
-use anyhow::Context as _;
 use chisu_core::sealed::pipeline::Pipeline;
 use chisu_formats::{Bytes, text};
 
-use crate::passphrase;
+use crate::{passphrase, process};
 use files::Input;
 
 #[derive(clap::Subcommand)]
@@ -44,7 +42,7 @@ pub enum Command {
 pub fn run(command: Command, passphrase: passphrase::Source) -> anyhow::Result<ExitCode> {
     let key_files =
         RefCell::new(Vec::from_iter(passphrase.file().and_then(|p| p.canonicalize().ok())));
-    let toolbox = &Toolbox { passphrase, threads: threads()?, key_files };
+    let toolbox = &Toolbox { passphrase, threads: process::threads()?, key_files };
     match command {
         Command::Key(command) => key::run(command, toolbox)?,
         Command::Seal(args) => sealed::seal(&args, toolbox)?,
@@ -86,13 +84,4 @@ fn hex_option(flag: &str, digits: &str) -> Bytes {
     bytes.unwrap_or_else(|| {
         usage_error(format_args!("{flag} takes hex, with two digits for each byte"))
     })
-}
-
-fn threads() -> anyhow::Result<NonZeroUsize> {
-    let cores = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-    let Some(cap) = env::var_os("CHISU_THREADS").filter(|cap| !cap.is_empty()) else {
-        return Ok(cores);
-    };
-    let cap = cap.to_str().and_then(|cap| cap.parse().ok());
-    Ok(cores.min(cap.context("CHISU_THREADS must be a number from 1 up; correct it or unset it")?))
 }

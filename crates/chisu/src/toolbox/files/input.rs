@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use chisu_formats::Bytes;
-use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, ProgressBar};
 
 use super::watched::Watched;
 use super::{Named, named, unbuffered};
@@ -37,14 +37,7 @@ impl Input {
 
     /// The bar appears only on a terminal, and only once the input has proved long.
     pub fn with_progress(self) -> Self {
-        let (bar, template) = match self.len {
-            Some(len) => {
-                (ProgressBar::new(len), "{wide_bar} {bytes}/{total_bytes} {bytes_per_sec} {eta}")
-            }
-            None => (ProgressBar::no_length(), "{bytes} {bytes_per_sec}"),
-        };
-        let style = ProgressStyle::with_template(template).ok();
-        Self { progress: style.map(|style| bar.with_style(style)), ..self }
+        Self { progress: Some(crate::progress::bar(self.len)), ..self }
     }
 
     /// Lets a pipeline give up on a pipe that has stalled. Never for plaintext.

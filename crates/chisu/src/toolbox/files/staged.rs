@@ -68,11 +68,7 @@ impl Staged {
 fn named(folder: &Path, mut options: OpenOptions) -> io::Result<(File, TempPath)> {
     let (file, interim) = with_interim_name(folder, |name| options.create_new(true).open(name))?;
     let name = interim.to_path_buf();
-    let remove = move || {
-        fs::remove_file(&name).ok();
-        std::process::exit(INTERRUPTED);
-    };
-    ctrlc::set_handler(remove).map_err(io::Error::other)?;
+    crate::process::on_interrupt(move || drop(fs::remove_file(&name)))?;
     Ok((file, interim))
 }
 
@@ -123,9 +119,6 @@ mod nameless {
     }
 }
 
-/// What a shell reports after Ctrl-C.
-const INTERRUPTED: i32 = 130;
-
 #[cfg(test)]
 mod tests {
     use std::io::Write;
@@ -169,7 +162,7 @@ mod tests {
             (tempfile::tempdir().unwrap(), Command::new(env::current_exe().unwrap()));
         let output =
             child.arg("ctrl_c_removes_an_interim_name").env(FOLDER, folder.path()).output();
-        assert_eq!(output.unwrap().status.code(), Some(INTERRUPTED));
+        assert_eq!(output.unwrap().status.code(), Some(crate::process::INTERRUPTED));
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
     }
 }
