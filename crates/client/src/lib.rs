@@ -47,6 +47,8 @@ mod error;
 mod event;
 mod export;
 mod files;
+#[cfg(test)]
+mod forgeries;
 mod groups;
 mod history;
 mod mls;
@@ -58,6 +60,10 @@ mod sending;
 mod sync;
 mod thread;
 mod vault;
+
+// The forgeries share a harness with the tests outside.
+#[cfg(test)]
+extern crate self as chisu_client;
 
 pub use chisu_core::address::Address;
 pub use chisu_core::content::{Attachment, Post};

@@ -117,6 +117,8 @@ impl Client {
         (self.memory.counter, self.memory.rest_until) = (wear.1, now + rest);
         drop(syncing);
         if !report.more {
+            // For the messages that were sent again, whose files the relay may have lost with them.
+            self.upload_all()?;
             self.discard_files()?;
             report.backup_refused = self.back_up_if_due()?;
         }

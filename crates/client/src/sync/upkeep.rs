@@ -27,7 +27,8 @@ impl Client {
         }
         // Others may have tried to add this device, and found no package.
         if progress.renewed_at == Timestamp::EPOCH || !mailbox.has_last_resort {
-            let renewed_at = now.max(progress.renewed_at.next());
+            let listed = self.devices()?.into_iter().find_map(|it| it.since.filter(|_| it.is_this));
+            let renewed_at = now.max(progress.renewed_at.max(listed.unwrap_or_default()).next());
             self.vault.write(|tx| tx.update(&(), |p: &mut Progress| p.renewed_at = renewed_at))?;
             self.announce()?;
             self.relay.connect()?;

@@ -3,7 +3,12 @@
 
 mod contacts;
 mod delivery;
+mod devices;
 mod enrolment;
+mod files;
+mod groups;
+mod messages;
+mod recovery;
 mod repair;
 mod stored;
 mod tampering;

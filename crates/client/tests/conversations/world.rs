@@ -1,12 +1,15 @@
 //! One domain and its people.
 
+#[path = "../common/folders.rs"]
+mod folders;
+
 use std::ops::{Deref, DerefMut};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use chisu_client::{
-    Address, Chat, Client, Draft, EntryId, Error, Invitation, Item, Options, Report,
+    Address, Chat, Client, ConversationId, Draft, EntryId, Error, Invitation, Item, Options, Report,
 };
 use chisu_core::address::Endpoint;
 use chisu_core::environment::{Environment, ManualClock, Random, Timestamp};
@@ -17,6 +20,8 @@ use chisu_link::proto::Mail;
 use chisu_link::{Connection, LinkError, Reply, Request, Tcp, Transport};
 use chisu_relay::{Relay, Server};
 use tempfile::TempDir;
+
+pub use self::folders::copy_folder;
 
 pub const DAY: Duration = Duration::from_hours(24);
 pub const PASSPHRASE: &str = "correct horse";
@@ -56,6 +61,28 @@ impl World {
         settle([&mut alice, &mut bob]);
         assert_eq!((alice.news(), bob.news()), (vec!["hi".into()], vec!["hello".into()]));
         (world, alice, bob)
+    }
+
+    /// Alice is the admin of the group "ops", with Bob and Carol. Nothing is in flight or unshown.
+    pub fn with_group() -> (Self, ConversationId, [Person; 3]) {
+        let world = Self::new();
+        let mut people = ["alice", "bob", "carol"].map(|name| world.join(name));
+        let group = people[0].create_group("ops", &["bob", "carol"].map(address)).unwrap();
+        settle(people.each_mut());
+        people.iter_mut().for_each(|person| drop(person.news()));
+        (world, group, people)
+    }
+
+    /// Links a new device in `home` to the account of `primary`.
+    pub fn link(&self, primary: &mut Person, home: &str) -> Person {
+        let link = primary.start_link().unwrap();
+        let invitation = link.invitation().to_string().parse().unwrap();
+        std::thread::scope(|scope| {
+            let waiting = scope.spawn(|| primary.finish_link(link, DAY, &|_, _| ()).unwrap());
+            let new = self.join_at(home, &invitation, Tap::default()).unwrap();
+            assert_eq!(waiting.join().unwrap(), new.device_id());
+            new
+        })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -131,14 +158,6 @@ impl World {
     }
 }
 
-pub fn copy_folder(from: &Path, to: &Path) {
-    std::fs::remove_dir_all(to).ok();
-    std::fs::create_dir(to).unwrap();
-    for file in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
-        std::fs::copy(file.path(), to.join(file.file_name())).unwrap();
-    }
-}
-
 pub struct Person {
     pub client: Client,
     pub tap: Tap,
@@ -178,6 +197,17 @@ impl Person {
     /// The conversation with `name`, in the form of [`news`](Self::news).
     pub fn lines(&self, name: &str) -> Vec<String> {
         self.history(self.chat(name)).map(|entry| describe(&entry.unwrap().item)).collect()
+    }
+
+    /// The messages of a conversation, whoever wrote them.
+    pub fn texts(&self, name: &str) -> Vec<String> {
+        self.lines(name).into_iter().filter(|line| !line.starts_with('<')).collect()
+    }
+
+    /// Each member as `name:role`, by standing.
+    pub fn roles(&self, group: ConversationId) -> Vec<String> {
+        let members = self.group(group).unwrap().roster.members;
+        members.iter().map(|it| format!("{}:{}", it.address.name, it.role.name())).collect()
     }
 
     /// The texts that `name` wrote in the conversation with them.

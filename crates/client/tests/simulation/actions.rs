@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use chisu_client::{Chat, Client, RecoveryCode, Role};
 
+use crate::folders::copy_folder;
 use crate::world::*;
 
 impl World {

@@ -5,6 +5,8 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod actions;
+#[path = "../common/folders.rs"]
+mod folders;
 mod network;
 mod oracle;
 mod world;

@@ -13,7 +13,8 @@ use chisu_relay::{Relay, Session};
 use rand::seq::SliceRandom;
 use tokio::runtime::Runtime;
 
-use crate::world::{Bug, World, copy_folder};
+use crate::folders::copy_folder;
+use crate::world::{Bug, World};
 
 pub struct Network {
     folder: PathBuf,

@@ -1,6 +1,6 @@
 //! One run: its people and devices, its faults, and the calm after them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
@@ -302,20 +302,6 @@ pub fn address(person: usize) -> Address {
 
 pub fn person_at(address: &Address) -> usize {
     PEOPLE.iter().position(|name| *name == address.name.as_str()).unwrap()
-}
-
-/// Puts a copy of the folder `from` in place of `to`.
-pub fn copy_folder(from: &Path, to: &Path) {
-    std::fs::remove_dir_all(to).ok();
-    std::fs::create_dir(to).unwrap();
-    for file in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
-        let copy = to.join(file.file_name());
-        if file.path().is_dir() {
-            copy_folder(&file.path(), &copy);
-        } else {
-            std::fs::copy(file.path(), copy).unwrap();
-        }
-    }
 }
 
 const STEPS: usize = 44;
