@@ -4,12 +4,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use chisu_core::account::Revocation;
+use chisu_core::address::Address;
 use chisu_core::codec::Wire;
 use chisu_core::header::Kind;
 use chisu_core::identity::DeviceKeys;
 use chisu_core::ids::{AmendmentId, ConversationId, MessageId};
 use chisu_core::payload::Bytes;
 use chisu_core::roster::{Admission, Amendment, Change, Effect, Ledger, Role, Roster, RuleError};
+use chisu_crypto::sm2::PublicKey;
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
 use super::{Missive, Thread};
@@ -257,6 +259,25 @@ impl Thread<'_> {
             self.forget_everything()?;
         }
         Ok(rejected)
+    }
+
+    /// Leaves, if an admin shows a removal of this account that counted there and not here, as when
+    /// its signer's revocation came here first. That admin could remove the account anyway.
+    pub(super) fn concede(
+        &mut self,
+        sender: (&Address, &PublicKey),
+        theirs: &[Amendment],
+    ) -> Result<(), Error> {
+        let is_from_admin = |ours: &&Ledger| ours.roster().role(sender) == Ok(Role::Admin);
+        let ours = self
+            .ledger()
+            .filter(is_from_admin)
+            .filter(|_| self.intended_roster().member(self.device.address()).is_some());
+        let (Some(ours), own) = (ours, self.device.address()) else { return Ok(()) };
+        let theirs = Ledger::replay(self.id, theirs, self.device.domain());
+        let is_out = theirs.roster().member(own).is_none()
+            && theirs.admission_of(own) == ours.admission_of(own);
+        if is_out { self.intend(Change::Leave) } else { Ok(()) }
     }
 
     /// The encodings of the amendments that the winning group has not carried, in order.

@@ -31,6 +31,8 @@ pub(super) struct Tending {
     pub is_urgent: bool,
     /// Devices that have asked for a new leaf.
     rejoiners: Vec<DeviceId>,
+    /// The requests of that kind that were lately taken up.
+    readmitted: Vec<(DeviceId, Timestamp)>,
     /// Devices with no valid key package, and when to try them again.
     absent: Vec<DeviceId>,
     absent_until: Timestamp,
@@ -79,6 +81,17 @@ impl Tending {
         self.in_step = false;
         self.is_urgent |= by_pins;
         self.absent.retain(|device| !gained.contains(device));
+    }
+
+    /// Counts a request for a new leaf, unless there have been too many: a device that cannot use
+    /// its Welcomes must not keep the group committing.
+    pub fn may_readmit(&mut self, device: DeviceId, now: Timestamp) -> bool {
+        self.readmitted
+            .retain(|(_, at)| !is_due(*at + READMISSION_WINDOW, now, READMISSION_WINDOW));
+        let may =
+            self.readmitted.iter().filter(|(other, _)| *other == device).count() < MAX_READMISSIONS;
+        self.readmitted.extend(may.then_some((device, now)));
+        may
     }
 
     /// Takes up a device's request for a leaf, in place of the one that it may have.
@@ -288,6 +301,9 @@ impl Thread<'_> {
         self.drop_pending_commit().and_then(|()| self.drop_welcomes())
     }
 }
+
+const MAX_READMISSIONS: usize = 6;
+const READMISSION_WINDOW: Duration = Duration::from_mins(1);
 
 /// How long a device with no valid key package is left out, unless it is heard from.
 const ABSENCE: Duration = Duration::from_hours(1);

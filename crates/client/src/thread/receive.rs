@@ -91,9 +91,9 @@ impl Thread<'_> {
         let is_unknown = self.ledger().is_some_and(|ledger| ledger.entries().is_empty());
         if letter.verified.header().kind == Kind::Amendments {
             let amendments = Vec::<Bytes>::from_wire(parcel).ok().filter(|_| !is_unknown);
-            out.rejected
-                .extend(self.take_amendments(&parse(&amendments.unwrap_or_default()), false)?);
-            return Ok(());
+            let amendments = parse(&amendments.unwrap_or_default());
+            out.rejected.extend(self.take_amendments(&amendments, false)?);
+            return self.concede(letter.account(), &amendments);
         }
         if !self.is_first_sight(letter)? {
             out.rejected.push(Rejection::Replayed);
@@ -123,8 +123,7 @@ impl Thread<'_> {
 
     /// Whether amendments make a group of the sender and this account, and the sender is not blocked.
     fn is_invitation(&self, letter: Letter<'_>, amendments: &[Amendment]) -> Result<bool, Error> {
-        let mut ledger = Ledger::new(self.id);
-        amendments.iter().for_each(|amendment| drop(ledger.admit(amendment, self.device.domain())));
+        let ledger = Ledger::replay(self.id, amendments, self.device.domain());
         let has = |account| ledger.roster().role(account).is_ok();
         Ok(has(letter.account())
             && has(self.device.account())

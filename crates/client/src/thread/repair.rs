@@ -227,7 +227,7 @@ impl Thread<'_> {
     /// Returns whether the device will have a new leaf before this one next sends.
     fn readmit(&mut self, device: DeviceId, Rejoin { heard_of }: Rejoin) -> Result<bool, Error> {
         let Some(ours) = self.current_slot().map(|slot| slot.standing) else { return Ok(false) };
-        if heard_of > Some(ours) {
+        if heard_of > Some(ours) || !self.state.tending.may_readmit(device, self.now) {
             return Ok(false);
         }
         let added_in = self.winning_group()?.added_in(device);

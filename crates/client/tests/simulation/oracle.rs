@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chisu_client::{Chat, Client, Effect, Entry, EntryId, Event, Item, Roster, Status, Timestamp};
+use chisu_client::{
+    Chat, Client, Effect, Entry, EntryId, Event, Group, Item, Role, Roster, Status, Timestamp,
+};
 use chisu_core::environment::Clock;
 use chisu_core::limits::MESSAGE_LIFETIME;
 
@@ -84,8 +86,11 @@ impl World {
         for (number, message) in
             record.messages.iter_mut().enumerate().filter(|(_, it)| is_waiting(it))
         {
-            if client.entry(message.id).is_ok_and(|entry| entry.tally.is_some()) {
-                message.audience.extend(&members);
+            if let Some(tally) = client.entry(message.id).ok().and_then(|entry| entry.tally) {
+                // One that was for nobody else was not submitted, and the roster may have grown since.
+                let alone = BTreeSet::from([person_at(client.address())]);
+                let members = if tally.recipients == 0 { &alone } else { &members };
+                message.audience.extend(members);
                 (message.last_audience, message.is_waiting) = (members.clone(), false);
                 if let Some(&who) = members
                     .intersection(&record.barred)
@@ -168,11 +173,22 @@ impl World {
         };
         let views: Vec<_> =
             self.living().into_iter().map(|device| (device, view(device))).collect();
-        let Some((first, Some(agreed))) = views.iter().find(|(_, view)| view.is_some()) else {
+        let is_admins =
+            |view: &Option<Group>| view.as_ref().is_some_and(|it| it.role == Some(Role::Admin));
+        let may_write =
+            |view: &Option<Group>| view.as_ref().is_some_and(|it| it.role < Some(Role::Reader));
+        let admins_view = views.iter().find(|(_, view)| is_admins(view));
+        let Some((first, Some(agreed))) =
+            admins_view.or(views.iter().find(|(_, view)| may_write(view)))
+        else {
             return Ok(());
         };
         for (device, view) in &views {
             let is_member = people(&agreed.roster).contains(&self.person(*device));
+            // Somebody who missed their removal finds out when they write, which a reader cannot.
+            if !is_member && !may_write(view) {
+                continue;
+            }
             if view.as_ref().map(|view| (&view.roster, view.pending))
                 != is_member.then_some((&agreed.roster, 0))
             {
@@ -283,7 +299,7 @@ impl World {
             let line = |entry: &Entry| match &entry.item {
                 Item::Message(message) => message.post.text.clone(),
                 Item::Event(event) => format!(
-                    "<{} {:.34}>",
+                    "<{} {:.24}>",
                     entry.from.name,
                     event.to_string().replace("@example.org", "")
                 ),
@@ -311,7 +327,7 @@ fn is_still_owed(
         && since.all(|entry| match &entry.item {
             Item::Event(Event::Roster(Effect::Removed(gone))) => !gone.iter().any(is_either),
             Item::Event(Event::Roster(Effect::Left(who))) => !is_either(who),
-            Item::Event(Event::Roster(Effect::Role((who, chisu_client::Role::Reader)))) => {
+            Item::Event(Event::Roster(Effect::Role((who, Role::Reader)))) => {
                 person_at(who) != sender
             }
             _ => true,

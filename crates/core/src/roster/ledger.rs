@@ -144,6 +144,17 @@ impl Ledger {
         }
     }
 
+    /// The ledger of a device that has taken in just these, in this order.
+    pub fn replay(
+        conversation: ConversationId,
+        amendments: &[Amendment],
+        domain: &DomainKey,
+    ) -> Self {
+        let mut ledger = Self::new(conversation);
+        amendments.iter().for_each(|amendment| drop(ledger.admit(amendment, domain)));
+        ledger
+    }
+
     /// A new group's id, and its first amendment. The id is that amendment's, so nobody else can
     /// found the same group.
     pub fn found(
@@ -187,6 +198,12 @@ impl Ledger {
     /// The latest stay of somebody who is or was a member.
     pub fn tenure(&self, address: &Address) -> Option<Tenure> {
         self.tenures.get(address).copied()
+    }
+
+    /// The amendment that began somebody's latest stay.
+    pub fn admission_of(&self, address: &Address) -> Option<AmendmentId> {
+        let entry = self.entries.get((self.tenure(address)?.since as usize).checked_sub(1)?)?;
+        Amendment::from_wire(&entry.0).ok().map(|amendment| amendment.id())
     }
 
     /// Whether a revocation belongs here and is missing: a member's account, or an admin's device.
