@@ -116,7 +116,7 @@ fn enrol(relay: &Relay, folder: &Path, name: &str, recorder: &Recorder) -> anyho
 }
 
 fn show_tables(relay: &Relay) -> anyhow::Result<()> {
-    for table in relay.dump()? {
+    for table in relay.dump()?.iter().filter(|table| !table.name.starts_with("sqlite_")) {
         let Some(row) = table.rows.last() else { continue };
         let cells = table.columns.iter().zip(row).map(|(column, value)| match value {
             Value::Blob(bytes) => format!("{column}={}", page::brief(bytes, 4)),

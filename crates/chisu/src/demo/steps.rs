@@ -19,6 +19,8 @@ pub struct Recorder(Arc<Mutex<Recorded>>);
 #[derive(Default)]
 struct Recorded {
     kinds_seen: [bool; 3],
+    /// The first message's. Receipts are checked in no particular order.
+    expected: Option<Ack>,
     unshown: Vec<Step>,
 }
 
@@ -26,12 +28,16 @@ impl Recorder {
     pub fn observer(&self) -> Observer {
         let recorder = self.clone();
         Arc::new(move |trace| {
-            let kind = match trace {
-                Trace::Sealed { .. } => 0,
-                Trace::Opened { .. } => 1,
-                Trace::Acknowledged(_) => 2,
-            };
             let mut recorded = recorder.lock();
+            let kind = match trace {
+                Trace::Sealed { sealed, .. } => {
+                    recorded.expected.get_or_insert_with(|| Ack::of(&sealed.salts[0]));
+                    0
+                }
+                Trace::Opened { .. } => 1,
+                Trace::Acknowledged(ack) if recorded.expected == Some(ack) => 2,
+                Trace::Acknowledged(_) => return,
+            };
             if !std::mem::replace(&mut recorded.kinds_seen[kind], true) {
                 recorded.unshown.extend(describe(trace));
             }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use anyhow::bail;
 use chisu_client::{Chat, EntryId};
 use serde_json::json;
 
@@ -86,10 +87,7 @@ pub fn run(session: &mut Session, command: Command) -> anyhow::Result<()> {
         Command::Export { with, folder, format } => {
             let chat = session.resolve_chat(&with)?;
             if session.page(&chat, None, 1)?.is_empty() {
-                anyhow::bail!(
-                    "there are no messages with {}; check the name",
-                    session.label(&chat)?
-                );
+                bail!("there are no messages with {}; check the name", session.label(&chat)?);
             }
             let done = progress::metered(|meter| session.export(chat, &folder, meter))?;
             if done.missing > 0 {
