@@ -9,7 +9,9 @@ use crate::domain::*;
 fn the_readmes_walk_through() {
     let domain = Domain::with(&[]);
     let (alice, bob) = (domain.invite("alice"), domain.invite("Bob@example.org"));
-    assert_eq!(domain.run("alice", &["join", &alice]).ok(), "joined as alice@example.org\n");
+    let joined = domain.run("alice", &["join", &alice]).ok();
+    let code = recovery_code(&joined);
+    assert_eq!(joined, format!("joined as alice@example.org\nrecovery code: {code}\n"));
     domain.run("alice", &["send", "bob", "你好 🙂"]).fails(75, "they have not joined yet");
     domain.feed("bob", &["join", "-"], format!("{bob}\r\n").as_bytes()).ok();
     domain.feed("alice", &["send", "bob"], b"two\nlines\n").ok();
@@ -207,6 +209,22 @@ fn the_demo_shows_the_same_values_at_both_ends() {
         assert_eq!(page.contains("第一行"), args.len() == 2);
         assert!(!page.contains('\x1b'));
     }
+}
+
+#[test]
+fn ctrl_c_leaves_nothing_of_the_demo() {
+    let domain = Domain::empty();
+    fs::create_dir(domain.path("tmp")).unwrap();
+    fs::write(domain.path("lines"), numbered("line", 50_000).join("\n")).unwrap();
+    let (page, mut demo) = (domain.path("page"), domain.command("", &["demo", "lines"]));
+    demo.env("TMPDIR", domain.path("tmp")).stdout(fs::File::create(&page).unwrap());
+    let mut demo = Running::start(&mut demo);
+    await_text(&page, "Alice sends");
+    assert_eq!(names_in(&domain.path("tmp")).len(), 1);
+    let kill = format!("kill -INT {}", demo.0.id());
+    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    assert!(!demo.0.wait().unwrap().success());
+    assert_eq!(names_in(&domain.path("tmp")), NOTHING);
 }
 
 #[test]

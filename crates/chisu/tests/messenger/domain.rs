@@ -52,15 +52,38 @@ impl Domain {
     }
 
     pub fn invite(&self, name: &str) -> String {
-        self.run("", &["admin", "--data", "relay", "invite", name]).ok().trim_end().into()
+        self.admin(&["invite", name]).ok().trim_end().into()
+    }
+
+    pub fn admin(&self, args: &[&str]) -> Outcome {
+        self.run("", &[&["admin", "--data", "relay"], args].concat())
     }
 
     /// Joins with a vault that unlocks at once, so that commands spend their time on the real work.
     pub fn enrol(&self, name: &str) {
+        self.enrol_with(name, &self.invite(name));
+    }
+
+    pub fn enrol_with(&self, home: &str, link: &str) -> String {
         let passphrase_cost = Cost { memory_kib: 8, passes: 1, lanes: 1 };
         let options = Options { passphrase_cost, ..Options::default() };
-        Client::join(&self.path(name), &self.invite(name).parse().unwrap(), PASSPHRASE, options)
-            .unwrap();
+        let client = Client::join(&self.path(home), &link.parse().unwrap(), PASSPHRASE, options);
+        client.unwrap().device_id().to_string()
+    }
+
+    /// Runs `device link` on `primary` while `join` uses the link, which must be all that it prints.
+    pub fn link_by<T>(&self, primary: &str, join: impl FnOnce(&str) -> T) -> T {
+        let mut waiting = Running::start(&mut self.command(primary, &["device", "link"]));
+        let mut lines = BufReader::new(waiting.0.stdout.take().unwrap()).lines();
+        let joined = join(&lines.next().unwrap().unwrap());
+        let notes = std::io::read_to_string(waiting.0.stderr.take().unwrap()).unwrap();
+        assert!(waiting.0.wait().unwrap().success() && lines.next().is_none(), "{notes}");
+        joined
+    }
+
+    /// Returns the new device's id.
+    pub fn link(&self, primary: &str, home: &str) -> String {
+        self.link_by(primary, |link| self.enrol_with(home, link))
     }
 
     /// Alice and Bob have a conversation, and nothing is in flight or unread.
@@ -100,6 +123,30 @@ impl Domain {
         field(&self.run(home, &["recv", "--json"]).ok(), "text")
     }
 
+    /// What a command prints with `--json`.
+    #[track_caller]
+    pub fn json(&self, home: &str, args: &[&str]) -> Vec<Value> {
+        objects(&self.run(home, &[args, &["--json"]].concat()).ok())
+    }
+
+    /// Sends, and returns the message's id.
+    #[track_caller]
+    pub fn send(&self, home: &str, args: &[&str]) -> String {
+        column(&self.json(home, &[&["send"], args].concat()), "id").remove(0)
+    }
+
+    /// The texts that `recv` prints, among whatever events.
+    #[track_caller]
+    pub fn news(&self, home: &str) -> Vec<String> {
+        column(&self.json(home, &["recv"]), "text")
+    }
+
+    /// The texts of a conversation, among whatever events.
+    #[track_caller]
+    pub fn texts(&self, home: &str, with: &str) -> Vec<String> {
+        column(&self.json(home, &["history", with]), "text")
+    }
+
     /// One field of each line of a conversation.
     pub fn history(&self, home: &str, with: &str, name: &str) -> Vec<String> {
         field(&self.run(home, &["history", with, "--json"]).ok(), name)
@@ -111,6 +158,34 @@ pub fn field(lines: &str, name: &str) -> Vec<String> {
     let read = |line| Some(serde_json::from_str::<Value>(line).ok()?[name].as_str()?.to_owned());
     lines.lines().map(|line| read(line).unwrap_or_else(|| panic!("no {name} in {line}"))).collect()
 }
+
+pub fn objects(lines: &str) -> Vec<Value> {
+    let objects: Vec<Value> =
+        lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(objects.iter().all(|it| it.get("text").is_none() || it.get("event").is_none()));
+    objects
+}
+
+/// A field of those objects that have it.
+pub fn column(objects: &[Value], name: &str) -> Vec<String> {
+    objects.iter().filter_map(|object| Some(object[name].as_str()?.to_owned())).collect()
+}
+
+/// The code that a command printed as its last line.
+pub fn recovery_code(printed: &str) -> String {
+    printed.lines().last().unwrap().strip_prefix("recovery code: ").unwrap().into()
+}
+
+/// The names in a folder, in order.
+pub fn names_in(folder: &Path) -> Vec<String> {
+    let files = fs::read_dir(folder).into_iter().flatten();
+    let mut names: Vec<_> =
+        files.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+pub const NOTHING: [&str; 0] = [];
 
 #[derive(Debug)]
 pub struct Outcome {

@@ -12,6 +12,8 @@ pub struct Wiretap {
     streams: Mutex<Vec<Vec<u8>>>,
     /// Flips one bit of each stream, past the handshake and inside any long message.
     pub corrupting: AtomicBool,
+    /// Once this many bytes have passed in all, every connection is cut.
+    limit: Mutex<Option<usize>>,
 }
 
 impl Wiretap {
@@ -35,6 +37,19 @@ impl Wiretap {
         self.streams.lock().unwrap().clone()
     }
 
+    /// The bytes that pass during `work`, with the line going dead after `most` of them.
+    pub fn meter(&self, most: Option<usize>, work: impl FnOnce()) -> usize {
+        let before = self.passed();
+        *self.limit.lock().unwrap() = most.map(|most| before + most);
+        work();
+        *self.limit.lock().unwrap() = None;
+        self.passed() - before
+    }
+
+    fn passed(&self) -> usize {
+        self.streams.lock().unwrap().iter().map(Vec::len).sum()
+    }
+
     fn pump(self: &Arc<Self>, from: &TcpStream, to: &TcpStream) {
         let (tap, mut from, mut to) =
             (self.clone(), from.try_clone().unwrap(), to.try_clone().unwrap());
@@ -45,6 +60,11 @@ impl Wiretap {
             let (mut buffer, mut passed) = ([0; 16384], 0);
             to.set_nodelay(true).unwrap();
             while let Ok(read @ 1..) = from.read(&mut buffer) {
+                if tap.limit.lock().unwrap().is_some_and(|limit| tap.passed() >= limit) {
+                    from.shutdown(Shutdown::Both).ok();
+                    to.shutdown(Shutdown::Both).ok();
+                    return;
+                }
                 tap.streams.lock().unwrap()[index].extend(&buffer[..read]);
                 if tap.corrupting.load(Ordering::SeqCst)
                     && (passed..passed + read).contains(&FLIPPED)

@@ -2,6 +2,7 @@
 
 mod network;
 mod operator;
+mod shut_out;
 mod theft;
 
 use std::sync::{Arc, Mutex};

@@ -1,11 +1,13 @@
 //! Whoever runs the relay and holds the authority's key.
 
+use std::sync::mpsc;
+
 use chisu_client::{DeviceId, Invitation};
 use chisu_core::account::{Listed, Listing};
 use chisu_core::codec::Wire;
 use chisu_core::environment::Random;
 use chisu_core::identity::Claim;
-use chisu_link::Reply;
+use chisu_link::{Reply, Request};
 
 use super::{LyingRelay, database, honest, scalar};
 use crate::domain::*;
@@ -114,16 +116,28 @@ fn the_authority_cannot_add_a_device_to_an_account() {
     let (domain, relay) = talking();
     let key = domain.invite("anybody").parse::<Invitation>().unwrap().relay.domain;
     let master = scalar(&domain, "master.key");
-    relay.lie(move |_, reply| {
-        let Reply::Lookup(listed) = reply else { return };
-        let (mut listing, random) =
-            (Listing::from_wire(&listed.listings[0]).unwrap(), &mut Random::system());
-        let bob = listing.devices[0].clone();
-        let extra = Claim { device: DeviceId::random(random), ..bob.credential.claim };
-        listing.devices.push(Listed { credential: extra.sign(&key, &master, random), ..bob });
-        listed.listings[0] = listing.to_wire();
+    let (device, (seen, calls)) = (DeviceId::random(&mut Random::system()), mpsc::channel());
+    relay.lie(move |request, reply| match (request, reply) {
+        (_, Reply::Fetch(fetched)) => {
+            (fetched.changed, fetched.changes_until) =
+                (vec!["bob".into()], fetched.changes_until + 1);
+        }
+        (_, Reply::Lookup(listed)) => {
+            let mut listing = Listing::from_wire(&listed.listings[0]).unwrap();
+            let bob = listing.devices[0].clone();
+            let extra = Claim { device, ..bob.credential.claim };
+            let credential = extra.sign(&key, &master, &mut Random::system());
+            listing.devices.push(Listed { credential, ..bob });
+            listed.listings[0] = listing.to_wire();
+            seen.send("offered").unwrap();
+        }
+        // A sender that believed in the device would ask for its key package.
+        (Request::Claim(_), _) => seen.send("believed").unwrap(),
+        _ => {}
     });
-    domain.run("alice", &["send", "bob", "secret"]).fails(75, "answer makes no sense");
+    domain.run("alice", &["send", "bob", "secret"]).ok();
+    let calls: Vec<_> = calls.try_iter().collect();
+    assert!(calls.contains(&"offered") && !calls.contains(&"believed"), "{calls:?}");
     relay.lie(honest);
     domain.run("alice", &["recv"]).ok();
     assert_eq!(domain.recv("bob"), ["secret"]);
@@ -131,7 +145,7 @@ fn the_authority_cannot_add_a_device_to_an_account() {
 
 #[test]
 fn an_altered_database_redirects_nothing_and_changes_no_message() {
-    let domain = Domain::with(&["alice", "bob", "mallory"]);
+    let domain = Domain::with(&["alice", "bob", "mallory", "carol"]);
     domain.introduce();
     let sql = database(&domain, "relay/relay.db");
     domain.run("alice", &["send", "bob", "pay 100"]).ok();
@@ -142,7 +156,9 @@ fn an_altered_database_redirects_nothing_and_changes_no_message() {
     let mallory_as_bob =
         "UPDATE account SET value = (SELECT value FROM account WHERE rowid = 3) WHERE rowid = 2";
     assert_eq!(sql.execute(mallory_as_bob, []), Ok(1));
-    domain.run("alice", &["send", "bob", "secret"]).fails(75, "cannot use its database");
+    // Alice goes by her pin. Carol has none, and must ask the directory.
+    domain.run("alice", &["send", "bob", "secret"]).ok();
+    domain.run("carol", &["send", "bob", "secret"]).fails(75, "cannot use its database");
     assert_eq!(domain.recv("mallory"), [""; 0]);
     let log = std::fs::read_to_string(domain.path("relay.log")).unwrap();
     assert!(
