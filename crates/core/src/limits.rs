@@ -56,7 +56,7 @@ pub const MAX_SC1_BYTES: usize = 256 << 10;
 /// One gRPC message, in either direction.
 pub const MAX_FRAME_BYTES: usize = 4 << 20;
 
-/// The envelopes, deletions or notices in one call.
+/// The envelopes, deletions, names or claims in one call.
 pub const MAX_BATCH: usize = 512;
 
 /// A batch closes once it holds this much, so that with one more envelope it still fits a frame.

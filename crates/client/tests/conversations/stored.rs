@@ -1,4 +1,5 @@
-//! What each release stored still opens whole. `tests/fixtures/v1` has a relay and two vaults.
+//! What each release stored still opens whole. `tests/fixtures/v1` has a relay, with a
+//! backup and an attachment, and two vaults.
 //!
 //! A fixture is never changed. For a new format version, set `CHISU_SAVE_FIXTURE` to a new folder
 //! and run these tests.
@@ -6,7 +7,7 @@
 use std::fs;
 use std::path::Path;
 
-use chisu_client::{Status, Timestamp};
+use chisu_client::{Client, Draft, Status, Timestamp};
 
 use crate::world::*;
 
@@ -28,6 +29,15 @@ fn this_version() {
     let (mut world, mut alice, mut bob) = World::talking();
     let number = bob.contact(&address("alice")).unwrap().safety_number;
     alice.verify(&address("bob"), &number).unwrap();
+    let group = alice.create_group("ops", &[address("bob")]).unwrap();
+    let staged = alice.stage("a.txt", &b"attached"[..], &|_, _| ()).unwrap();
+    alice
+        .queue_all(group, &[Draft { text: "a file", file: Some(&staged), ..Draft::default() }])
+        .unwrap();
+    drop(staged);
+    settle([&mut alice, &mut bob]);
+    drop((alice.news(), bob.news()));
+    bob.set_recovery_code(&CODE.parse().unwrap()).and_then(|()| bob.back_up()).unwrap();
     alice.send("bob", &["已取回，未显示"]);
     bob.sync();
     alice.send("bob", &["on the relay"]);
@@ -61,6 +71,18 @@ fn carry_on(world: &World, invitation: &str) {
     assert_eq!(alice.news(), ["by a stored key package", "by the stored group"]);
     assert_eq!(bob.lines("alice")[..2], ["hi", "hello"]);
     assert_eq!(bob.news(), ["in the outbox"]);
+
+    let (invitation, code) = (
+        world.relay().invite_to_restore(&"bob".parse().unwrap(), DAY).unwrap(),
+        CODE.parse().unwrap(),
+    );
+    let options = world.client_options(&world.tap());
+    let mut restored =
+        Client::restore(&world.path("restored"), &invitation, &code, PASSPHRASE, options).unwrap();
+    let (id, mut file) = (restored.search("a file").next().unwrap().unwrap().id, Vec::new());
+    restored.read_file(id, &mut file, &|_, _| ()).unwrap();
+    assert_eq!((file, restored.groups().unwrap()), (b"attached".to_vec(), bob.groups().unwrap()));
 }
 
+const CODE: &str = "0123-4567-89AB-CDEF-0123-4567-89AB-CDEF-DC5E";
 const FOLDERS: [&str; 3] = ["relay", "alice", "bob"];

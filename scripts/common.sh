@@ -1,4 +1,4 @@
-# Shared by test-engine, test-avx512 and test-arm. Source it from the repository's root.
+# Installing tools, and saying what cannot be tested. Source it from the repository's root.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/chisu
 
