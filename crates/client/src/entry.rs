@@ -90,7 +90,6 @@ impl Entry {
 /// What an entry holds.
 #[derive(Clone, Debug, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
 #[repr(u8)]
-#[expect(clippy::large_enum_variant, reason = "nearly every entry is a message")]
 pub enum Item {
     /// What somebody wrote.
     Message(Message) = 1u8,

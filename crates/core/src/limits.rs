@@ -29,6 +29,9 @@ pub const MAX_GROUP_NAME_BYTES: usize = 128;
 /// The changes to one group's roster, all of which each member keeps.
 pub const MAX_AMENDMENTS: usize = 50_000;
 
+/// Their size together. One takes about 450 bytes, and 90 more for each person that it adds.
+pub const MAX_LEDGER_BYTES: u64 = 32 << 20;
+
 /// The people whom one message mentions.
 pub const MAX_MENTIONS: usize = 100;
 

@@ -64,7 +64,7 @@ fn describe(trace: Trace<'_>) -> Vec<Step> {
                 step("   M", message, "the text, encrypted by MLS"),
                 step("S1 SK", &*sealed.key, "HKDF-SM3(R, signed header), R random"),
                 step("S2 SC1", &envelope.sc1, "SM4-GCM(SK, R ‖ signed header ‖ M)"),
-                step("S3 Salt", &*sealed.salts[0], "random"),
+                step("S3 Salt", &*sealed.salts[0], "secret, and new for each message and device"),
                 step("S4 SC2", &part.sc2, "SM2-Encrypt(Bob's key, SK ‖ Salt)"),
                 step("S5 SC3", &part.sc3, "SM3(version ‖ SM3(SC1) ‖ SC2)"),
                 step("S6 SC", &envelope.to_wire(), "SC1, SC2 and SC3 go to the relay"),

@@ -108,9 +108,12 @@ pub(crate) struct Loose {
     value: SecretBytes,
 }
 
-/// What was built from large records, each with the stamp that its record had then.
+/// What was built from large records.
 #[derive(Default)]
-pub(super) struct Cache(HashMap<(u8, Blinded), (Vec<u8>, Box<dyn Any + Send>)>);
+pub(super) struct Cache(HashMap<(u8, Blinded), Built>);
+
+/// With the stamp that its record had then.
+type Built = (Vec<u8>, Box<dyn Any + Send>);
 
 impl Tx<'_> {
     pub fn get<R: Record>(&self, key: &R::Key) -> Result<Option<R>, Error> {

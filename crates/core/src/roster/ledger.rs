@@ -18,7 +18,7 @@ use crate::environment::Random;
 use crate::identity::{Credential, DomainKey};
 use crate::ids::{AmendmentId, ConversationId, DeviceId, MessageId};
 use crate::keys::Purpose;
-use crate::limits::MAX_AMENDMENTS;
+use crate::limits::{MAX_AMENDMENTS, MAX_LEDGER_BYTES};
 use crate::payload::Bytes;
 
 /// The amendments that one device has taken in, and the roster that they give.
@@ -36,6 +36,9 @@ pub struct Ledger {
     basis: [u8; 16],
     /// The author of each entry that had no right to its change.
     void: Vec<Address>,
+    /// The size of all entries, and of those.
+    bytes: u64,
+    void_bytes: u64,
     tangled: bool,
 }
 
@@ -140,6 +143,8 @@ impl Ledger {
             ids: Vec::new(),
             basis: [0; 16],
             void: Vec::new(),
+            bytes: 0,
+            void_bytes: 0,
             tangled: false,
         }
     }
@@ -226,7 +231,9 @@ impl Ledger {
         if statement.conversation != self.conversation || !amendment.is_genuine(domain) {
             return Admission::Refused(RuleError::Forged);
         }
-        if self.entries.len() == MAX_AMENDMENTS {
+        let entry = Bytes(amendment.to_wire());
+        let bytes = self.bytes + entry.0.len() as u64;
+        if self.entries.len() == MAX_AMENDMENTS || bytes > MAX_LEDGER_BYTES {
             return Admission::Refused(RuleError::TooManyChanges);
         }
         let outcome = self.apply(id, statement);
@@ -234,16 +241,19 @@ impl Ledger {
             let by_author = self.void.iter().filter(|author| *author == amendment.author());
             if self.entries.is_empty()
                 || self.void.len() == MAX_VOID
+                || self.void_bytes + entry.0.len() as u64 > MAX_LEDGER_BYTES / 4
                 || by_author.count() == MAX_VOID_BY_ONE
             {
                 return Admission::Refused(broken);
             }
             self.void.push(amendment.author().clone());
+            self.void_bytes += entry.0.len() as u64;
         }
         self.tangled |= statement.basis != self.basis;
         self.basis = std::array::from_fn(|index| self.basis[index] ^ id.0[index]);
         self.ids.insert(place, id);
-        self.entries.push(Bytes(amendment.to_wire()));
+        self.entries.push(entry);
+        self.bytes = bytes;
         outcome.iter().flatten().for_each(|effect| self.note_tenures(effect));
         outcome.map_or_else(Admission::Refused, Admission::Applied)
     }

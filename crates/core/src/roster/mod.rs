@@ -16,7 +16,7 @@ pub use self::ledger::{Admission, Amendment, Author, Ledger, Tenure};
 use crate::account::Revocation;
 use crate::address::Address;
 use crate::codec;
-use crate::limits::{MAX_AMENDMENTS, MAX_GROUP_NAME_BYTES, MAX_MEMBERS};
+use crate::limits::{MAX_GROUP_NAME_BYTES, MAX_MEMBERS};
 
 /// A group's people and settings.
 #[derive(Clone, Debug, Default, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
@@ -138,7 +138,7 @@ pub enum RuleError {
     )]
     Name = 8u8,
     /// The ledger is full.
-    #[error("the group has been changed {MAX_AMENDMENTS} times; make a new one")]
+    #[error("the group's record of changes is full; make a new group")]
     TooManyChanges = 9u8,
     /// The message is somebody else's.
     #[error("only its author may edit or recall a message")]
