@@ -57,7 +57,11 @@ impl StorageKey {
         // Hashing in the content keeps nonces apart even if the generator repeats itself. The
         // leading zero is an empty space, which no look-up key has.
         let mix = self.blinder.clone().chain([0]).chain(random.bytes::<NONCE_LEN>());
-        let nonce = &mix.chain(&aad).chain(&*plain).finalize()[..NONCE_LEN];
+        // A long value is hashed a stretch to a lane first.
+        let (stretches, rest) = plain.as_chunks::<HEDGE_STRETCH>();
+        let digests = Zeroizing::new(sm3::digest_many(stretches));
+        let mix = mix.chain((stretches.len() as u32).to_be_bytes()).chain(digests.as_flattened());
+        let nonce = &mix.chain(&aad).chain(rest).finalize()[..NONCE_LEN];
         let sealed = self.cipher.seal(nonce, &aad, &plain);
         [&[V1::BYTE][..], nonce, &sealed.expect("the value fits GCM")].concat()
     }
@@ -79,6 +83,8 @@ impl StorageKey {
         plain.map(Zeroizing::new).map_err(|_| OpenError::Changed)
     }
 }
+
+const HEDGE_STRETCH: usize = 2 << 10;
 
 /// Random nonces of this length are safe for 2^32 values under one key.
 const NONCE_LEN: usize = 12;

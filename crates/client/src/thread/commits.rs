@@ -251,7 +251,7 @@ impl Thread<'_> {
                 self.refreshed();
             }
             if !commit.amendments.is_empty() {
-                self.owe(self.audience.ids().collect());
+                self.owe_soon(self.audience.ids().collect());
             }
             self.welcome(own)?;
         }
@@ -266,7 +266,7 @@ impl Thread<'_> {
         }
         // In a direct conversation, the messages that follow are retried, which serves as well.
         if self.ledger.is_some() {
-            self.owe(joiners.clone());
+            self.owe_soon(joiners.clone());
         }
         let amendments = self.ledger().map_or(&[][..], Ledger::entries).to_vec();
         let welcome = Welcome { welcome, tree: self.winning_group()?.tree()?, amendments };

@@ -147,11 +147,14 @@ impl Thread<'_> {
                 out.rejected.push(Rejection::Replayed);
                 true
             }
-            Kind::Ask => {
+            Kind::Ask => match Ask::from_wire(message) {
+                Ok(ask) if ask.missing.is_empty() => self.heed_ask(header, &ask)?,
                 // An ACK from before the request must not cancel it.
-                self.heed_receipts(&mut out.rejected)?;
-                Wire::from_wire(message).map_or(Ok(false), |ask| self.heed_ask(header, &ask))?
-            }
+                Ok(ask) => self
+                    .heed_receipts(&mut out.rejected)
+                    .and_then(|()| self.heed_ask(header, &ask))?,
+                Err(_) => false,
+            },
             Kind::Latest => Wire::from_wire(message)
                 .map_or(Ok(false), |latest| self.heed_latest(header, &latest))?,
         };

@@ -103,6 +103,15 @@ impl Thread<'_> {
 
     /// Makes sure that these devices learn where the conversation and this device's numbers stand.
     pub(super) fn owe(&mut self, devices: Vec<DeviceId>) {
+        self.owe_from(Timestamp::EPOCH, devices);
+    }
+
+    /// As [`owe`](Self::owe), after a commit. Its notice or Welcome has only just gone.
+    pub(super) fn owe_soon(&mut self, devices: Vec<DeviceId>) {
+        self.owe_from(self.now + Backoff::pause(0), devices);
+    }
+
+    fn owe_from(&mut self, at: Timestamp, devices: Vec<DeviceId>) {
         let repair = &mut self.state.repair;
         if devices.is_empty() {
             return;
@@ -114,7 +123,8 @@ impl Thread<'_> {
         // It is random, so that an old copy of the vault cannot use one twice.
         repair.round = u64::from_be_bytes(self.device.random().bytes());
         if repair.owed.len() > before {
-            (repair.owed_at, repair.owed_tries) = (Timestamp::EPOCH, 0);
+            (repair.owed_at, repair.owed_tries) =
+                (if before == 0 { at } else { at.min(repair.owed_at) }, 0);
         }
     }
 

@@ -8,13 +8,18 @@ use chisu_crypto::sm2::Signature;
 use chisu_link::Refusal;
 use chisu_link::proto::{self, Done};
 use tokio::sync::Mutex;
+use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::{Caller, at_most, parse, parse_all};
 use crate::Error;
 use crate::blob_files::Upload;
 
-/// The blob that a connection is in the middle of.
-pub(super) type Uploading = Mutex<Option<(BlobId, Upload)>>;
+/// The blob that a connection is in the middle of. Each piece is written while the next is on its
+/// way, and this is that write.
+pub(super) type Uploading = Mutex<Option<(BlobId, Writing)>>;
+
+/// Ends with the upload, and whether its file has just been synced.
+type Writing = JoinHandle<Result<(Upload, bool), Error>>;
 
 impl Caller {
     pub(super) async fn put_blob(
@@ -26,7 +31,7 @@ impl Caller {
         let id: BlobId = parse(&id)?;
         let mut uploading = self.uploading.lock().await;
         let mut upload = match uploading.take().filter(|(current, _)| *current == id) {
-            Some((_, upload)) => upload,
+            Some((_, writing)) => self.written(writing).await?,
             None => {
                 let (owner, quota) = (self.address.name.clone(), self.relay.options.blob_bytes);
                 let begun = self.run(move |tx| tx.begin_blob(id, &owner, length, quota));
@@ -34,17 +39,26 @@ impl Caller {
                 self.relay.blobs.resume(key, stored, length)?
             }
         };
-        if offset == upload.stored && !data.is_empty() {
-            let synced;
-            (synced, upload) = blocking(move || Ok((upload.append(&data)?, upload))).await?;
-            let Upload { key, stored, .. } = upload;
-            if synced {
-                self.run(move |tx| tx.note_stored(key, stored)).await?;
-            }
+        let data = Some(data).filter(|data| offset == upload.stored && !data.is_empty());
+        let mut stored = upload.stored + data.as_ref().map_or(0, Vec::len) as u64;
+        let writing = spawn_blocking(move || {
+            data.map_or(Ok(false), |data| upload.append(&data)).map(|synced| (upload, synced))
+        });
+        if stored < length {
+            *uploading = Some((id, writing));
+        } else {
+            stored = self.written(writing).await?.stored;
         }
-        let stored = upload.stored;
-        *uploading = (stored < length).then_some((id, upload));
         Ok(proto::PutBlobReply { stored })
+    }
+
+    async fn written(&self, writing: Writing) -> Result<Upload, Error> {
+        let (upload, synced) = writing.await.map_err(Error::system)??;
+        if let (true, Upload { key, stored, .. }) = (synced, &upload) {
+            let (key, stored) = (*key, *stored);
+            self.run(move |tx| tx.note_stored(key, stored)).await?;
+        }
+        Ok(upload)
     }
 
     pub(super) async fn get_blob(
@@ -53,7 +67,8 @@ impl Caller {
     ) -> Result<proto::GetBlobReply, Error> {
         let id = parse(&request.id)?;
         let (key, files) = (self.run(move |tx| tx.whole_blob(id)).await?, self.relay.blobs.clone());
-        let data = blocking(move || files.read_piece(key, request.offset)).await?;
+        let reading = spawn_blocking(move || files.read_piece(key, request.offset));
+        let data = reading.await.map_err(Error::system)??;
         Ok(proto::GetBlobReply { data })
     }
 
@@ -72,12 +87,6 @@ impl Caller {
         self.run(move |tx| tx.keep_backup(&name, (Bytes(request.backup), blobs))).await?;
         Ok(Done {})
     }
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
-) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::system)?
 }
 
 // Each of a backup's blobs is at least twice the next, so there are never this many.
