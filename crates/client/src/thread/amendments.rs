@@ -44,6 +44,8 @@ pub(super) struct Agenda {
     pub restating: Backoff,
     /// Devices that no slot will tell of a parting, each with the length of ledger that shows it.
     pub farewells: Vec<(u32, Vec<DeviceKeys>)>,
+    /// The members who have shown this account to be out, although it is in here.
+    witnesses: Vec<Address>,
 }
 
 /// A change that is signed only as it leaves, on the ledger as it is then.
@@ -261,23 +263,31 @@ impl Thread<'_> {
         Ok(rejected)
     }
 
-    /// Leaves, if an admin shows a removal of this account that counted there and not here, as when
-    /// its signer's revocation came here first. That admin could remove the account anyway.
+    /// Leaves, if others show a parting of this account's that counted there and not here, as when its
+    /// signer's revocation came here first. It takes an admin, who could remove the account anyway,
+    /// or all the other members, without whom there is no group.
     pub(super) fn concede(
         &mut self,
         sender: (&Address, &PublicKey),
         theirs: &[Amendment],
     ) -> Result<(), Error> {
-        let is_from_admin = |ours: &&Ledger| ours.roster().role(sender) == Ok(Role::Admin);
-        let ours = self
-            .ledger()
-            .filter(is_from_admin)
-            .filter(|_| self.intended_roster().member(self.device.address()).is_some());
-        let (Some(ours), own) = (ours, self.device.address()) else { return Ok(()) };
+        let (own, roster) = (self.device.address(), self.intended_roster());
+        let (Ok(role), Some(_), Some(ours)) =
+            (roster.role(sender), roster.member(own), self.ledger())
+        else {
+            return Ok(());
+        };
         let theirs = Ledger::replay(self.id, theirs, self.device.domain());
-        let is_out = theirs.roster().member(own).is_none()
-            && theirs.admission_of(own) == ours.admission_of(own);
-        if is_out { self.intend(Change::Leave) } else { Ok(()) }
+        if theirs.roster().member(own).is_some()
+            || theirs.admission_of(own) != ours.admission_of(own)
+        {
+            return Ok(());
+        }
+        let witnesses = &mut self.state.agenda.witnesses;
+        witnesses.extend((!witnesses.contains(sender.0)).then(|| sender.0.clone()));
+        let is_unanimous =
+            roster.members.iter().all(|it| it.address == *own || witnesses.contains(&it.address));
+        if role == Role::Admin || is_unanimous { self.intend(Change::Leave) } else { Ok(()) }
     }
 
     /// The encodings of the amendments that the winning group has not carried, in order.
