@@ -263,6 +263,20 @@ impl Thread<'_> {
         Ok(rejected)
     }
 
+    /// Takes a welcomer's ledger in the welcomer's order. A device that is out has no roster of its
+    /// own to defend, and its order may be one in which it could never come back.
+    pub(super) fn come_in(&mut self, theirs: &[Amendment]) -> Result<(), Error> {
+        let ours = parse(self.ledger().map_or(&[][..], Ledger::entries));
+        // A Welcome from before the parting must not undo it.
+        let merged = Ledger::replay(self.id, &[theirs, &ours].concat(), self.device.domain());
+        if ours.is_empty() || merged.roster().role(self.device.account()).is_ok() {
+            self.ledger = Some(Arc::new(Ledger::new(self.id)));
+            self.take_amendments(theirs, false)?;
+            self.take_amendments(&ours, false)?;
+        }
+        Ok(())
+    }
+
     /// Leaves, if others show a parting of this account's that counted there and not here, as when its
     /// signer's revocation came here first. It takes an admin, who could remove the account anyway,
     /// or all the other members, without whom there is no group.

@@ -167,6 +167,10 @@ impl Thread<'_> {
         };
         let (stored, unreadable) = (devices(true), devices(false));
         outgoing.retain(|device| !stored.contains(&device));
+        if !stored.is_empty() && row.stored.entry.status == Some(Status::Queued) {
+            // The relay's answer was lost, and only one's own device has answered yet.
+            row.stored.entry.status = Some(Status::Sent);
+        }
         let anew: Vec<_> =
             outgoing.waiting().filter(|device| unreadable.contains(device)).collect();
         anew.into_iter().for_each(|device| outgoing.seal_anew(device));

@@ -104,9 +104,12 @@ impl Thread<'_> {
             return Ok(());
         };
         let amendments = parse(&welcome.amendments);
-        if is_unknown && !self.is_invitation(letter, &amendments)? {
-            out.rejected.push(Rejection::BadWelcome);
-            return Ok(());
+        if self.role().is_err() {
+            if !self.is_invitation(letter, &amendments)? {
+                out.rejected.push(Rejection::BadWelcome);
+                return Ok(());
+            }
+            self.come_in(&amendments)?;
         }
         // Those that were refused are old news, which each Welcome repeats.
         self.take_amendments(&amendments, false)?;

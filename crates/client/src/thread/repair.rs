@@ -231,7 +231,13 @@ impl Thread<'_> {
         if ask.answers.is_none() && ask.missing.iter().any(is_too_early) {
             self.owe(vec![device]);
         }
-        ask.missing.iter().try_for_each(|missing| self.resend(device, *missing)).map(|()| true)
+        // A stream from an earlier stay has eras that no longer compare.
+        let is_current = |missing: &&Stretch| sent.iter().any(|sent| sent.stream == missing.stream);
+        ask.missing
+            .iter()
+            .filter(is_current)
+            .try_for_each(|missing| self.resend(device, *missing))
+            .map(|()| true)
     }
 
     /// Returns whether the device will have a new leaf before this one next sends.

@@ -120,6 +120,34 @@ impl World {
         }
     }
 
+    /// After a fork, two sides can be left with no admin in common, which only people can settle:
+    /// one side's admin gives the other's the role. It is said aloud, so that such seeds are counted.
+    pub fn reconcile_admins(&self) {
+        let admins_of = |device| {
+            let group =
+                self.with(device, |it| it.group(self.group())).filter(|it| it.role.is_some())?;
+            let admins = group.roster.members.into_iter().filter(|it| it.role == Role::Admin);
+            Some((device, admins.map(|it| it.address).collect::<Vec<_>>()))
+        };
+        let views: Vec<_> = self.living().into_iter().filter_map(admins_of).collect();
+        for (device, ours) in
+            views.iter().filter(|(it, ours)| ours.contains(&address(self.person(*it))))
+        {
+            if let Some((_, theirs)) =
+                views.iter().find(|(_, it)| it.iter().all(|who| !ours.contains(who)))
+            {
+                eprintln!("(seed {} needed its admins to settle a fork by hand)", self.plan.seed);
+                self.with(*device, |client| {
+                    client.add_members(self.group(), theirs, Role::Admin)?;
+                    theirs
+                        .iter()
+                        .try_for_each(|who| client.set_role(self.group(), who, Role::Admin))
+                });
+                return;
+            }
+        }
+    }
+
     fn pass_time(&self, away: usize) {
         let days = [1, 2, 8, 20, 45, 100][self.pick(6)];
         self.log(format_args!("{days} days pass, with {} away", self.name(away)));

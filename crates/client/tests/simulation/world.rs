@@ -161,7 +161,7 @@ impl World {
     fn recover(&self) -> Result<(), String> {
         self.state().devices.iter_mut().for_each(|device| device.is_cut_off = false);
         let mut verdict = Ok(());
-        for pause in [0, 1, 10, 7 * 60, 25 * 60, 7 * 60, 7 * 24 * 60, 25 * 60] {
+        for pause in [0, 1, 10, 7 * 60, 25 * 60, 7 * 60, 7 * DAY_IN_MINUTES, 25 * 60, 7 * 60] {
             self.log(format_args!("calm: {pause} minutes pass"));
             self.clock.advance(pause * MINUTE);
             self.settle()?;
@@ -171,6 +171,9 @@ impl World {
             }
             verdict = self.judge();
             self.log(format_args!("{verdict:?}"));
+            if verdict.is_err() && pause > DAY_IN_MINUTES {
+                self.reconcile_admins();
+            }
             if verdict.is_ok() && !self.plan.seed.is_multiple_of(16) {
                 break;
             }
@@ -304,4 +307,5 @@ pub fn person_at(address: &Address) -> usize {
     PEOPLE.iter().position(|name| *name == address.name.as_str()).unwrap()
 }
 
+const DAY_IN_MINUTES: u32 = 24 * 60;
 const STEPS: usize = 44;
