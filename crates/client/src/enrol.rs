@@ -107,7 +107,7 @@ impl Client {
         let Some(mut left) = self.vault.read(|tx| tx.get::<Inheritance>(&()))? else {
             return Ok(());
         };
-        let mut is_lost = false;
+        let (is_restored, mut is_lost) = (!left.revocations.is_empty(), false);
         while !left.archives.is_empty() {
             let archive = left.archives.remove(0);
             match self.import_archive(&archive, &|_, _| (), |tx| tx.put(&(), &left)) {
@@ -120,13 +120,10 @@ impl Client {
         let devices = vec![Listed { credential, renewed_at: Timestamp::EPOCH }];
         self.learn_of_self(&Listing { devices, revocations: left.revocations })?;
         self.vault.write(|tx| {
-            if is_lost {
-                tx.add_event(
-                    &self.device.own_chat(),
-                    self.address(),
-                    Event::HistoryLost,
-                    self.device.now(),
-                )?;
+            let events =
+                [is_restored.then_some(Event::Restored), is_lost.then_some(Event::HistoryLost)];
+            for event in events.into_iter().flatten() {
+                tx.add_event(&self.device.own_chat(), self.address(), event, self.device.now())?;
             }
             tx.update(&(), |progress: &mut Progress| progress.retiring = true)?;
             tx.remove::<Inheritance>(&())

@@ -45,6 +45,8 @@ pub enum Event {
     DeviceRevoked(DeviceId) = 14u8,
     /// The relay no longer had the history that this new device was to get.
     HistoryLost = 15u8,
+    /// This device's history is a backup's. It is in the conversation with oneself.
+    Restored = 16u8,
 }
 
 impl Event {
@@ -72,6 +74,7 @@ impl Event {
             Self::DeviceLinked(_) => "device_linked",
             Self::DeviceRevoked(_) => "device_revoked",
             Self::HistoryLost => "history_lost",
+            Self::Restored => "restored",
         }
     }
 }
@@ -103,6 +106,10 @@ impl fmt::Display for Event {
             Self::Reacted((_, text)) => write!(f, "reacted to a message: {text}"),
             Self::DeviceLinked(id) => write!(f, "has a new device, {id}; revoke it if it is not yours"),
             Self::DeviceRevoked(id) => write!(f, "no longer has the device {id}"),
+            Self::Restored => f.write_str(
+                "was restored from the backup; what came after it is sent again, \
+                 except by those who have since left a group or lost their device",
+            ),
             Self::HistoryLost => f.write_str("the relay had lost the history meant for this device"),
         }
     }

@@ -68,7 +68,8 @@ impl Client {
         self.queue_action(&chat, old.edited_at, Body::Edit((message, text.into())))
     }
 
-    /// Erases one of this account's messages, with its file, on every device that has it.
+    /// Erases one of this account's messages, with its file, on the devices of those who are still in
+    /// its conversation.
     pub fn recall(&mut self, message: EntryId) -> Result<EntryId, Error> {
         let id = self.queue_action(&self.own_message(message)?.0, None, Body::Recall(message))?;
         self.discard_files().map(|()| id)

@@ -54,8 +54,8 @@ pub enum Kind {
     Ask = 4u8,
     /// A [`Latest`](crate::payload::Latest).
     Latest = 5u8,
-    /// A parcel with a list of amendments, to or from somebody who is out of the group.
-    Amendments = 6u8,
+    /// A parcel with a [`Farewell`](crate::payload::Farewell).
+    Farewell = 6u8,
 }
 
 /// A message's place among those that its device sent in the conversation.

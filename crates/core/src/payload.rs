@@ -57,6 +57,15 @@ pub struct Welcome {
     pub amendments: Vec<Bytes>,
 }
 
+/// Tells of a parting, to somebody who has missed it.
+#[derive(Clone, Debug, Default, MlsSize, MlsEncode, MlsDecode)]
+pub struct Farewell {
+    /// In the sender's roster the sender is in, and the receiver out.
+    pub is_dismissal: bool,
+    /// The ledger up to the parting.
+    pub amendments: Vec<Bytes>,
+}
+
 /// What a slot's parcel holds.
 #[derive(Clone, Debug, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
 pub struct Commit {

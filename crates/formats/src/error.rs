@@ -51,7 +51,10 @@ pub enum Error {
     #[error("it was encrypted to another key, or changed or cut short since; check the key")]
     WrongKey,
     /// No reading gives two integers in range.
-    #[error("this is not an SM2 signature, in DER or as r and s; check that it was copied whole")]
+    #[error(
+        "this is not an SM2 signature, in DER or as r and s; check that it was copied whole, \
+         or if it is PKCS#7, use `openssl cms -verify`"
+    )]
     NotASignature,
     /// The file uses an algorithm or a structure that this crate lacks.
     #[error("{0} is not supported; ask the sender for another form")]

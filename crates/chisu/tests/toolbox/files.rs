@@ -45,6 +45,18 @@ fn a_decryption_that_proves_nothing_never_replaces_its_input() {
 }
 
 #[test]
+fn neither_a_signature_nor_zero_padding_replaces_its_input() {
+    let (desk, key) = (Desk::new(), "1".repeat(32));
+    desk.write("file", b"ends in zeros\0\0");
+    for line in
+        ["sm2 sign -k a-pkcs8.pem", &format!("sm4 encrypt --mode ecb --padding zero --key {key}")]
+    {
+        desk.refuses(&format!("{line} file -o file"), 1, "give -o another name");
+        assert_eq!(desk.read("file"), b"ends in zeros\0\0");
+    }
+}
+
+#[test]
 fn no_key_file_is_overwritten() {
     let desk = Desk::new();
     desk.write("sm4.key", "0123456789abcdeffedcba9876543210\n".as_bytes());
@@ -52,9 +64,16 @@ fn no_key_file_is_overwritten() {
     desk.write("long.pem", [desk.read("c-sec1.pem"), b"# a note\n".repeat(8000)].concat());
     desk.write("odd.pfx", b"in a form that cannot be read");
     desk.write("secret", b"a passphrase\n");
+    desk.write("k16", b"MySecretKey12345");
+    desk.write("raw.key", noise(32));
+    let raw_hex =
+        format!("sm4 encrypt --mode ecb --key {} --encoding hex text.txt -o", "1".repeat(32));
     for (line, victim) in [
         ("seal -r a-pub.pem text.txt -o", "sm4.key"),
         ("seal -r a-pub.pem text.txt -o", "bare.b64"),
+        ("seal -r a-pub.pem text.txt -o", "k16"),
+        ("open -k a-pkcs8.pem letter.sealed -o", "raw.key"),
+        (&raw_hex, "s-private.hex"),
         ("seal -r a-pub.pem text.txt -o", "long.pem"),
         ("seal -r a-pub.pem text.txt -o", "odd.pfx"),
         ("seal --passphrase --passphrase-file secret text.txt -o", "secret"),

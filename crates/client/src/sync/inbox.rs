@@ -150,7 +150,7 @@ fn open(mail: Vec<Mail>, device: &Device, report: &mut Report) -> VecDeque<Piece
         Ok(envelope) => {
             let opened = opened.next()?.map_err(&mut reject).ok()?;
             let has_parcel =
-                matches!(opened.unverified_header().kind, Kind::Welcome | Kind::Amendments);
+                matches!(opened.unverified_header().kind, Kind::Welcome | Kind::Farewell);
             let parcel = if has_parcel { Unpacking::NotBegun } else { Unpacking::Done };
             Some(Piece::Letter(Box::new(Unproved { envelope, opened, parcel })))
         }

@@ -45,12 +45,15 @@ impl Client {
 
     fn fetch(&mut self, mut delete: Vec<Vec<u8>>, delete_only: bool) -> Result<FetchReply, Error> {
         loop {
-            let Progress { counter, changes_until: changes_since, .. } = self.progress()?;
+            let Progress { counter, accepted, changes_until: changes_since, .. } =
+                self.progress()?;
             let delete = std::mem::take(&mut delete);
             let reply =
                 self.relay.call(FetchRequest { delete, counter, delete_only, changes_since })?;
             if reply.counter > counter {
                 self.recover_from_rollback(reply.counter)?;
+            } else if reply.counter < accepted {
+                self.recover_from_old_relay()?;
             }
             if changes_since != Some(reply.changes_until) {
                 self.follow_directory(changes_since.map(|_| &reply.changed[..]))?;
@@ -91,6 +94,16 @@ impl Client {
                 progress.replace_packages();
                 (progress.counter, progress.renewed_at) = (counter, Timestamp::EPOCH);
             })
+        })
+    }
+
+    /// The relay has also forgotten counters, so a device whose vault is an old copy cannot tell.
+    fn recover_from_old_relay(&self) -> Result<(), Error> {
+        self.vault.write(|tx| {
+            for chat in chats(tx)? {
+                Thread::update(tx, &self.device, &chat, Thread::check_on_everybody)?;
+            }
+            tx.update(&(), |progress: &mut Progress| progress.accepted = 0)
         })
     }
 

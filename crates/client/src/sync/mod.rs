@@ -25,6 +25,8 @@ pub(crate) struct Progress {
     /// Raised by each transaction that spends keys or takes mail, before the relay hears of it.
     /// A vault that is behind the relay's copy of it has been put back from an older one.
     counter: u64,
+    /// The counter that the relay last took messages with. A relay that is behind it has been put back.
+    accepted: u64,
     /// How far the directory's changes have been read. With none, every pin may be stale.
     changes_until: Option<u64>,
     /// When this device last told others to check on it. The epoch means that it must do so, as

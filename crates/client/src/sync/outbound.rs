@@ -12,9 +12,10 @@ use chisu_core::limits::{BATCH_BYTES, MAX_BATCH};
 use chisu_link::proto::{ClaimRequest, SubmitRequest};
 use chisu_link::{LinkError, Refusal};
 
+use super::Progress;
 use crate::backoff::is_due;
 use crate::mls::Package;
-use crate::thread::{Due, Missive, Outbound, Step, Told, seal};
+use crate::thread::{Due, Missive, Outbound, Step, Thread, Told, seal};
 use crate::{Chat, Client, Delay, Error, Failure, Report};
 
 /// The parts that the relay did not take, by envelope and device, and why.
@@ -115,8 +116,13 @@ impl Client {
             refusal.is_some()
         });
         batch.truncate(stuck.unwrap_or(usize::MAX));
-        self.note(chat, |thread| {
-            batch.iter().try_for_each(|outbound| thread.was_submitted(outbound))
+        self.vault.note(|tx| {
+            if batch.iter().any(|outbound| !outbound.envelopes.is_empty()) {
+                tx.update(&(), |progress: &mut Progress| progress.accepted = progress.counter)?;
+            }
+            Thread::update(tx, &self.device, chat, |thread| {
+                batch.iter().try_for_each(|it| thread.was_submitted(it))
+            })
         })?;
         Ok(refusal)
     }
@@ -125,7 +131,7 @@ impl Client {
     pub(super) fn post(&mut self, missives: Vec<Missive>) -> Result<Option<Refusal>, Error> {
         let mut envelopes = Vec::new();
         for Missive { header, to, mut body } in missives.into_iter().filter(|m| !m.to.is_empty()) {
-            if matches!(header.kind, Kind::Welcome | Kind::Amendments) {
+            if matches!(header.kind, Kind::Welcome | Kind::Farewell) {
                 body = self.pack(body)?.to_wire();
             }
             envelopes.push(seal(&self.device, header, &body, &to)?.envelope);

@@ -1,6 +1,5 @@
 //! A group's ledger: the changes that this device means to make, and those that it takes in.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use chisu_core::account::Revocation;
@@ -9,7 +8,7 @@ use chisu_core::codec::Wire;
 use chisu_core::header::Kind;
 use chisu_core::identity::DeviceKeys;
 use chisu_core::ids::{AmendmentId, ConversationId, MessageId};
-use chisu_core::payload::Bytes;
+use chisu_core::payload::{Bytes, Farewell};
 use chisu_core::roster::{Admission, Amendment, Change, Effect, Ledger, Role, Roster, RuleError};
 use chisu_crypto::sm2::PublicKey;
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
@@ -42,6 +41,8 @@ pub(super) struct Agenda {
     pub unpublished: Vec<AmendmentId>,
     /// Two admins whose ledgers cannot be made equal must not restate without pause.
     pub restating: Backoff,
+    /// A former admin restates once, since on the other side of the fork it may be the only one.
+    offers_roster: bool,
     /// Devices that no slot will tell of a parting, each with the length of ledger that shows it.
     pub farewells: Vec<(u32, Vec<DeviceKeys>)>,
     /// The members who have shown this account to be out, although it is in here.
@@ -100,23 +101,35 @@ impl Thread<'_> {
 
     /// Queues a change, if it would be allowed after those that are queued already.
     pub fn intend(&mut self, change: Change) -> Result<(), Error> {
-        if !self.intended_roster().apply(self.device.account(), &change)?.is_empty() {
-            let nonce = MessageId::random(&mut self.device.random());
-            self.state.agenda.intents.push(Intent {
-                nonce,
-                change,
-                after: self.tx.last_arrival()?,
-            });
+        if self.intended_roster().apply(self.device.account(), &change)?.is_empty() {
+            return Ok(());
         }
+        if matches!(change, Change::Remove(_)) {
+            let is_last = self.state.agenda.intents.is_empty();
+            self.put_first(change.clone());
+            // Otherwise it takes its turn as well, after any addition of the same people.
+            if is_last {
+                return Ok(());
+            }
+        }
+        let nonce = MessageId::random(&mut self.device.random());
+        self.state.agenda.intents.push(Intent { nonce, change, after: self.tx.last_arrival()? });
         Ok(())
     }
 
-    pub(super) fn pass_on(&mut self, revocation: Revocation) {
-        let change = Change::Revoke(revocation);
-        if self.pending_changes().all(|queued| *queued != change) {
-            let nonce = MessageId::random(&mut self.device.random());
-            self.state.agenda.intents.insert(0, Intent { nonce, change, after: 0 });
+    pub(super) fn pass_on(&mut self, mut revocations: Vec<Revocation>) {
+        let has =
+            |change: &Change, gone: &_| matches!(change, Change::Revoke(all) if all.contains(gone));
+        revocations.retain(|gone| !self.pending_changes().any(|change| has(change, gone)));
+        if !revocations.is_empty() {
+            self.put_first(Change::Revoke(revocations));
         }
+    }
+
+    /// Queues a change that waits for nothing.
+    fn put_first(&mut self, change: Change) {
+        let nonce = MessageId::random(&mut self.device.random());
+        self.state.agenda.intents.insert(0, Intent { nonce, change, after: 0 });
     }
 
     /// Messages that arrived after this wait for a change.
@@ -125,7 +138,8 @@ impl Thread<'_> {
     }
 
     pub(super) fn should_restate(&self) -> bool {
-        self.ledger().is_some_and(Ledger::is_tangled) && self.role() == Ok(Role::Admin)
+        let may = |role| role == Role::Admin || self.state.agenda.offers_roster;
+        self.ledger().is_some_and(Ledger::is_tangled) && self.role().is_ok_and(may)
     }
 
     /// Signs the changes whose turn has come, and drops those that have lost their point.
@@ -138,11 +152,8 @@ impl Thread<'_> {
         let first_unsent =
             self.tx.unsubmitted(self.chat(), 1)?.pop().map_or(u64::MAX, |r| r.arrival);
         let mut intents = std::mem::take(&mut self.state.agenda.intents);
-        // A removal waits for nothing.
-        let is_ready =
-            |it: &Intent| it.after < first_unsent || matches!(it.change, Change::Remove(_));
         let later =
-            intents.split_off(intents.iter().rposition(is_ready).map_or(0, |last| last + 1));
+            intents.split_off(intents.iter().take_while(|it| it.after < first_unsent).count());
         for intent in intents {
             let is_revocation = matches!(intent.change, Change::Revoke(_));
             match self.try_on(&mut draft, intent.nonce, intent.change.clone()) {
@@ -156,10 +167,13 @@ impl Thread<'_> {
         self.state.agenda.intents.extend(later);
         if restate {
             let ruling = Change::Restate(draft.ledger.roster().clone());
-            if self
-                .try_on(&mut draft, MessageId::random(&mut self.device.random()), ruling)
-                .is_err()
-            {
+            let (author, random) = (self.device.author(), &mut self.device.random());
+            let ruling =
+                Amendment::sign(&draft.ledger, MessageId::random(random), ruling, author, random);
+            draft.ledger.admit(&ruling, self.device.domain());
+            if draft.ledger.has(ruling.id()) {
+                draft.amendments.push(ruling);
+            } else {
                 self.state.agenda.restating.tried(self.now);
             }
         }
@@ -173,7 +187,7 @@ impl Thread<'_> {
         nonce: MessageId,
         change: Change,
     ) -> Result<bool, RuleError> {
-        let always_counts = matches!(change, Change::Revoke(_) | Change::Restate(_));
+        let always_counts = matches!(change, Change::Revoke(_));
         let (author, random) = (self.device.author(), &mut self.device.random());
         let amendment = Amendment::sign(&draft.ledger, nonce, change, author, random);
         let mut amended = draft.ledger.clone();
@@ -200,8 +214,12 @@ impl Thread<'_> {
 
     /// The start of the ledger, for somebody who is out or who must be told that this account is.
     pub(super) fn farewell(&self, length: u32, to: Vec<DeviceKeys>) -> Missive {
-        let entries = self.ledger().map_or(&[][..], Ledger::entries);
-        self.missive(Kind::Amendments, to, &&entries[..entries.len().min(length as usize)])
+        let amendments = self.ledger().map(|ledger| ledger.excerpt(length)).unwrap_or_default();
+        self.missive(
+            Kind::Farewell,
+            to,
+            &Farewell { is_dismissal: self.role().is_ok(), amendments },
+        )
     }
 
     /// Takes amendments into the ledger, shows what they did, and acts on it. `published` says that
@@ -227,8 +245,15 @@ impl Thread<'_> {
                 Admission::Applied(effects) => {
                     news.extend(effects.into_iter().map(|effect| (amendment.author(), effect)));
                 }
+                Admission::Refused(_)
+                    if amendment.is_restatement() && ledger.has_led(amendment.author()) => {}
                 Admission::Refused(broken) => rejected.push(broken.into()),
                 Admission::Known => {}
+            }
+            if !amendment.is_restatement() {
+                agenda.offers_roster = ledger.has_led(own);
+            } else if amendment.author() == own {
+                agenda.offers_roster = false;
             }
             agenda.unpublished.extend((!published && ledger.has(id)).then_some(id));
         }
@@ -248,12 +273,7 @@ impl Thread<'_> {
             let entry = news.iter().rposition(|(_, effect)| adds_us(effect));
             news.drain(..entry.unwrap_or(news.len()));
         }
-        let promoted = news.iter().filter_map(|(_, effect)| match effect {
-            Effect::Role((who, _)) | Effect::Succeeded(who) => Some(who),
-            _ => None,
-        });
-        let promoted: HashSet<_> = promoted.collect();
-        self.review(|who| promoted.contains(who))?;
+        self.review(|_| false)?;
         news.into_iter().try_for_each(|(by, effect)| self.add_event(by, Event::Roster(effect)))?;
         if self.role().is_err() {
             self.tx.wake_whole_outbox(self.chat())?;
@@ -291,10 +311,9 @@ impl Thread<'_> {
         else {
             return Ok(());
         };
-        let theirs = Ledger::replay(self.id, theirs, self.device.domain());
-        if theirs.roster().member(own).is_some()
-            || theirs.admission_of(own) != ours.admission_of(own)
-        {
+        // One that lacks this account's admission is about an earlier stay.
+        let admission = ours.admission_of(own);
+        if theirs.iter().all(|amendment| Some(amendment.id()) != admission) {
             return Ok(());
         }
         let witnesses = &mut self.state.agenda.witnesses;

@@ -136,7 +136,7 @@ impl Thread<'_> {
     /// Works the audience out again, reading the pins of new and `changed` people.
     pub(super) fn review(&mut self, changed: impl Fn(&Address) -> bool) -> Result<(), Error> {
         let (new, revocations) = self.audience_under(self.ledger.as_deref(), changed)?;
-        revocations.into_iter().for_each(|revocation| self.pass_on(revocation));
+        self.pass_on(revocations);
         let (mut gained, mut moved) = (Vec::new(), false);
         for reader in new.readers() {
             let old = self.audience.reader(&reader.address);

@@ -102,7 +102,9 @@ impl Thread<'_> {
                 Err(RuleError::NotAMember)
             }
             (Some(_), Body::Timer(_)) => Err(RuleError::NotAnAdmin),
-            (Some(ledger), Body::Blank) => ledger.roster().role(account).map(drop),
+            (Some(ledger), Body::Blank | Body::Recall(_)) => {
+                ledger.roster().role(account).map(drop)
+            }
             (Some(ledger), _) => ledger.roster().may_write(account, body.is_posting()),
             (None, _) => Ok(()),
         }

@@ -11,7 +11,7 @@ use chisu_core::header::{self, Kind, Sequence};
 use chisu_core::identity::DeviceKeys;
 use chisu_core::ids::{DeviceId, EntryId};
 use chisu_core::limits::{MAX_MARKS, MESSAGE_LIFETIME};
-use chisu_core::payload::{Ask, Bytes, Outcome, Receipt, Rejoin, Welcome};
+use chisu_core::payload::{Ask, Farewell, Outcome, Receipt, Rejoin, Welcome};
 use chisu_core::roster::{Amendment, Ledger, RuleError};
 use chisu_crypto::sm2::PublicKey;
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
@@ -81,7 +81,7 @@ impl Thread<'_> {
         letter.verified.header().conversation == self.id
     }
 
-    /// Acts on what a Welcome or a list of amendments carries. It precedes [`receive`](Self::receive).
+    /// Acts on what a Welcome or a farewell carries. It precedes [`receive`](Self::receive).
     pub fn unwrap(
         &mut self,
         letter: Letter<'_>,
@@ -89,11 +89,16 @@ impl Thread<'_> {
         out: &mut Received,
     ) -> Result<(), Error> {
         let is_unknown = self.ledger().is_some_and(|ledger| ledger.entries().is_empty());
-        if letter.verified.header().kind == Kind::Amendments {
-            let amendments = Vec::<Bytes>::from_wire(parcel).ok().filter(|_| !is_unknown);
-            let amendments = parse(&amendments.unwrap_or_default());
+        if letter.verified.header().kind == Kind::Farewell {
+            let farewell =
+                Farewell::from_wire(parcel).ok().filter(|_| !is_unknown).unwrap_or_default();
+            let amendments = parse(&farewell.amendments);
             out.rejected.extend(self.take_amendments(&amendments, false)?);
-            return self.concede(letter.account(), &amendments);
+            return if farewell.is_dismissal {
+                self.concede(letter.account(), &amendments)
+            } else {
+                Ok(())
+            };
         }
         if !self.is_first_sight(letter)? {
             out.rejected.push(Rejection::Replayed);
@@ -142,7 +147,7 @@ impl Thread<'_> {
         let is_sound = match header.kind {
             Kind::Message(Sequence { number, .. }) if number >= MAX_NUMBER => false,
             Kind::Receipts => self.gather_receipts(letter, is_ours),
-            Kind::Amendments => true,
+            Kind::Farewell => true,
             _ if !is_ours => return self.answer_outsider(letter, out),
             Kind::Message(sequence) => return self.receive_message(letter, sequence, out),
             Kind::Welcome => true,
@@ -217,7 +222,8 @@ impl Thread<'_> {
             entry.tally = self.new_tally();
         }
         let unfit = (!body.fits()).then_some(MALFORMED);
-        let body = if is_blocked || unfit.is_some() { Body::Blank } else { body };
+        let is_hidden = is_blocked && !matches!(body, Body::Recall(_));
+        let body = if is_hidden || unfit.is_some() { Body::Blank } else { body };
         out.messages += usize::from(matches!(body, Body::Post(_)));
         let era = self.era();
         let (_, broken) =
@@ -272,8 +278,9 @@ impl Thread<'_> {
             return Ok(());
         }
         // Somebody who is out is shown the ledger only up to their parting.
-        if let Some(tenure) = tenure {
-            out.replies.push(self.farewell(tenure.until.unwrap_or(u32::MAX), vec![to.clone()]));
+        if tenure.is_some() || self.role().is_ok() {
+            let length = tenure.map_or(0, |tenure| tenure.until.unwrap_or(u32::MAX));
+            out.replies.push(self.farewell(length, vec![to.clone()]));
         }
         if header.kind != Kind::Ask
             && header.standing > self.standing()

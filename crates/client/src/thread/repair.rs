@@ -106,6 +106,14 @@ impl Thread<'_> {
         self.owe_from(Timestamp::EPOCH, devices);
     }
 
+    /// Sends again what is unacknowledged, and the latest numbers to those who have acknowledged.
+    pub fn check_on_everybody(&mut self) -> Result<(), Error> {
+        if !self.state.runs.is_empty() {
+            self.owe(self.audience.ids().collect());
+        }
+        self.tx.wake_whole_outbox(self.chat())
+    }
+
     /// As [`owe`](Self::owe), after a commit. Its notice or Welcome has only just gone.
     pub(super) fn owe_soon(&mut self, devices: Vec<DeviceId>) {
         self.owe_from(self.now + Backoff::pause(0), devices);

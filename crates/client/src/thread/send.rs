@@ -18,7 +18,7 @@ use super::{Thread, seal};
 use crate::contacts::Stance;
 use crate::files::Upload;
 use crate::vault::{BLANK, Departure, Origin, Outgoing, Place, Row, Stored};
-use crate::{Chat, Entry, Error, Event, Failure, Status, Tally, Trace};
+use crate::{Chat, Entry, Error, Event, Failure, Item, Message, Status, Tally, Trace};
 
 /// A message and the envelopes that are about to carry it.
 pub(crate) struct Outbound {
@@ -92,7 +92,7 @@ impl Thread<'_> {
             if !self.can_go(&row)? {
                 break;
             }
-            let body = self.body_of(&row)?;
+            let mut body = self.body_of(&row)?;
             if let Err(broken) = self.right_to(self.device.account(), &body) {
                 refused.extend(self.abandon(row, Failure::NotAllowed(broken))?.then_some(broken));
                 continue;
@@ -100,6 +100,7 @@ impl Thread<'_> {
             let mut outgoing = self.tx.outgoing(&row)?.unwrap_or_default();
             if row.departure().is_none() {
                 self.depart(&mut row)?;
+                body = self.body_of(&row)?;
                 outgoing.unsealed = self.audience.ids().collect();
             } else if let Body::Post(post) = &body {
                 // The relay may have lost the file with the message.
@@ -134,6 +135,11 @@ impl Thread<'_> {
         let departure = Some(Departure { conversation: self.id, sequence, at: self.now });
         row.stored.origin = row.stored.origin.map(|origin| Origin { departure, ..origin });
         (row.stored.era, row.stored.entry.tally) = (self.era(), self.new_tally());
+        // A timer may have been set since it was written, and the shorter one counts.
+        if let Item::Message(Message { post, .. }) = &mut row.stored.entry.item {
+            post.timer =
+                [post.timer, self.timer()?].into_iter().filter(|&it| it > 0).min().unwrap_or(0);
+        }
         self.start_timer(&mut row.stored.entry);
         // A device that inherits this history must not take the message for missing.
         self.streams(self.device.id())?.stream(sequence.stream).arrive(sequence.number);
@@ -260,7 +266,7 @@ impl Thread<'_> {
 
     /// Starts the countdown of a post that disappears.
     pub(super) fn start_timer(&self, entry: &mut Entry) {
-        if let crate::Item::Message(message) = &mut entry.item {
+        if let Item::Message(message) = &mut entry.item {
             let timer = Duration::from_secs(message.post.timer.into());
             message.disappears_at = (!timer.is_zero()).then(|| self.now + timer);
         }

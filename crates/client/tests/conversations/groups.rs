@@ -43,6 +43,18 @@ fn a_new_member_reads_nothing_earlier_and_a_removed_one_nothing_later() {
 }
 
 #[test]
+fn a_removal_overtakes_queued_mail_and_an_addition_does_not() {
+    let (world, group, [mut alice, mut bob, mut carol]) = World::with_group();
+    let mut dave = world.join("dave");
+    alice.queue(OPS, &["for Bob alone"]);
+    alice.add_members(group, &[address("dave")], Role::Member).unwrap();
+    alice.remove_members(group, &[address("carol")]).unwrap();
+    settle([&mut alice, &mut bob, &mut carol, &mut dave]);
+    assert_eq!([&bob, &carol, &dave].map(|person| person.texts(OPS).len()), [1, 0, 0]);
+    assert_eq!(dave.roles(group), ["alice:admin", "bob:member", "dave:member"]);
+}
+
+#[test]
 fn a_message_counts_its_readers() {
     let (_world, group, [mut alice, mut bob, mut carol]) = World::with_group();
     let id = alice.send(OPS, &["who has this?"])[0];

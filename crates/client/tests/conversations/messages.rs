@@ -80,6 +80,19 @@ fn a_recalled_message_is_erased_with_its_edits_and_is_never_sent_again() {
 }
 
 #[test]
+fn a_recall_works_for_a_reader_and_on_those_who_have_blocked_its_author() {
+    let (_world, group, [mut alice, mut bob, mut carol]) = World::with_group();
+    let id = bob.send("group:ops", &["oops"])[0];
+    carol.sync();
+    carol.set_blocked(&address("bob"), true).unwrap();
+    alice.set_role(group, &address("bob"), chisu_client::Role::Reader).unwrap();
+    alice.sync();
+    bob.recall(id).unwrap();
+    settle([&mut bob, &mut alice, &mut carol]);
+    assert_eq!((alice.search("oops").count(), carol.search("oops").count()), (0, 0));
+}
+
+#[test]
 fn read_receipts_go_only_when_a_message_is_marked_read_and_they_are_on() {
     let (_world, mut alice, mut bob) = World::talking();
     for (are_on, status) in [(false, Status::Delivered), (true, Status::Read)] {
@@ -98,7 +111,8 @@ fn read_receipts_go_only_when_a_message_is_marked_read_and_they_are_on() {
 fn a_message_disappears_on_each_device_that_long_after_it_came() {
     let (world, mut alice, mut bob) = World::talking();
     bob.set_timer(chat("alice"), Duration::from_secs(60)).unwrap();
-    settle([&mut bob, &mut alice]);
+    bob.sync();
+    // Alice hears of the timer only after she has written.
     alice.send("bob", &["fleeting"]);
     world.clock.advance(Duration::from_secs(59));
     bob.sync();

@@ -53,6 +53,9 @@ impl World {
                 let back = self.state().record.has_relay_copy && self.pick(3) > 0;
                 self.log(format_args!("the relay is {}", if back { "put back" } else { "copied" }));
                 self.network.copy(back);
+                if back {
+                    self.state().record.revoked.clear();
+                }
                 self.state().record.has_relay_copy = true;
             }
             73..77 if faults.bad_calls => self.network.deliver_a_straggler(),
@@ -121,7 +124,7 @@ impl World {
     }
 
     /// After a fork, two sides can be left with no admin in common, which only people can settle:
-    /// one side's admin gives the other's the role. It is said aloud, so that such seeds are counted.
+    /// one side's admin gives the other's the role. Such runs are counted.
     pub fn reconcile_admins(&self) {
         let admins_of = |device| {
             let group =
@@ -136,7 +139,7 @@ impl World {
             if let Some((_, theirs)) =
                 views.iter().find(|(_, it)| it.iter().all(|who| !ours.contains(who)))
             {
-                eprintln!("(seed {} needed its admins to settle a fork by hand)", self.plan.seed);
+                self.state().needed_admins = true;
                 self.with(*device, |client| {
                     client.add_members(self.group(), theirs, Role::Admin)?;
                     theirs

@@ -11,6 +11,7 @@ mod network;
 mod oracle;
 mod world;
 
+use std::io::Write;
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -21,7 +22,11 @@ use crate::world::{Bug, Faults, Plan, World};
 
 #[test]
 fn every_seed_ends_with_one_roster_and_no_lost_message() {
-    let failures = failures(seeds().map(Plan::of_seed));
+    let Summary { failures, by_hand } = run_all(seeds().map(Plan::of_seed));
+    // Past the harness's capture, so that a passing run says it too.
+    writeln!(std::io::stderr(), "seeds that needed their admins to settle a fork: {by_hand:?}")
+        .unwrap();
+    assert!(by_hand.len() <= seeds().count().div_ceil(1000));
     assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
 }
 
@@ -33,7 +38,7 @@ fn a_crash_at_any_one_write_loses_nothing() {
     let stride = (2000 / seeds().count()).saturating_sub(1).clamp(1, 50);
     let crashing = (0..writes).step_by(stride).map(|write| Plan { crash_at: Some(write), ..plan });
     assert!(writes > 200);
-    assert_eq!(failures(crashing), [""; 0]);
+    assert_eq!(run_all(crashing), Summary::default());
 }
 
 #[test]
@@ -49,6 +54,7 @@ fn planted_bugs_are_found() {
     let old_vaults = Faults { old_vaults: true, ..Faults::default() };
     for (bug, faults, finding) in [
         (Bug::RelayForgetsCounters, old_vaults, "lacks"),
+        (Bug::RelayHidesChanges, Faults::default(), "had been revoked"),
         (Bug::SlotsReadAsEmpty, Faults::default(), "had been removed"),
     ] {
         let plans = (0..100).map(|seed| Plan { faults, bug: Some(bug), ..Plan::of_seed(seed) });
@@ -84,26 +90,36 @@ fn seeds() -> Range<u64> {
     }
 }
 
+#[derive(Debug, Default, PartialEq)]
+struct Summary {
+    failures: Vec<String>,
+    by_hand: Vec<u64>,
+}
+
 /// Runs the plans on all cores.
-fn failures(plans: impl Iterator<Item = Plan> + Send) -> Vec<String> {
-    let (plans, failures) = (Mutex::new(plans), Mutex::new(Vec::new()));
+fn run_all(plans: impl Iterator<Item = Plan> + Send) -> Summary {
+    let (plans, summary) = (Mutex::new(plans), Mutex::new(Summary::default()));
     let next = || plans.lock().unwrap().next();
     std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().unwrap().get() {
             scope.spawn(|| {
                 for plan in std::iter::from_fn(next) {
                     let outcome = std::panic::catch_unwind(|| World::run(plan));
-                    if let Err(finding) = outcome.unwrap_or_else(|_| Err("it panicked".into())) {
+                    let outcome = outcome.unwrap_or_else(|_| Err("it panicked".into()));
+                    if outcome.as_ref().is_ok_and(|outcome| outcome.needed_admins) {
+                        summary.lock().unwrap().by_hand.push(plan.seed);
+                    }
+                    if let Err(finding) = outcome {
                         let crash =
                             plan.crash_at.map(|write| format!(", crashing at write {write}"));
                         let line =
                             format!("seed {}{}: {finding}", plan.seed, crash.unwrap_or_default());
                         eprintln!("{line}");
-                        failures.lock().unwrap().push(line);
+                        summary.lock().unwrap().failures.push(line);
                     }
                 }
             });
         }
     });
-    failures.into_inner().unwrap()
+    summary.into_inner().unwrap()
 }

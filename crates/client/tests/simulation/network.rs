@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
+use chisu_core::account::Revocation;
+use chisu_core::codec::Wire as _;
 use chisu_core::environment::Environment;
 use chisu_core::identity::RelayCard;
 use chisu_crypto::sm2::SecretKey;
@@ -140,7 +142,22 @@ impl Connection for Line {
             network.call(line, request.clone())?;
         }
         let mut reply = network.call(line, request.clone())?;
+        match &request {
+            Request::Hello(hello) => {
+                let revoked =
+                    hello.revocations.iter().map(|bytes| Revocation::from_wire(bytes).unwrap());
+                world.state().record.revoked.extend(revoked.filter_map(|gone| gone.device));
+            }
+            Request::Fetch(_) => {
+                let state = &mut *world.state();
+                state.devices[device].told_of.clone_from(&state.record.revoked);
+            }
+            _ => {}
+        }
         match &mut reply {
+            Reply::Fetch(fetched) if world.plan.bug == Some(Bug::RelayHidesChanges) => {
+                fetched.changed.clear()
+            }
             Reply::Meet(_) => {
                 let primary = network.on_meeting.lock().unwrap().take();
                 if let Some(answer) = primary {
@@ -149,7 +166,9 @@ impl Connection for Line {
                 }
             }
             Reply::Fetch(fetched) if world.plan.bug == Some(Bug::RelayForgetsCounters) => {
-                fetched.counter = 0
+                if let Request::Fetch(own) = &request {
+                    fetched.counter = own.counter
+                }
             }
             Reply::Fetch(fetched) if world.strikes(faults.bad_mail, 0.35) => {
                 let delete = mangle(&world, &mut fetched.mail);

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chisu_client::{
-    Chat, Client, Effect, Entry, EntryId, Event, Group, Item, Role, Roster, Status, Timestamp,
+    Address, Chat, Client, DeviceId, Effect, Entry, EntryId, Event, Group, Item, Role, Roster,
+    Status, Timestamp, Trace,
 };
+use chisu_core::envelope::Recipient;
 use chisu_core::environment::Clock;
 use chisu_core::limits::MESSAGE_LIFETIME;
 
@@ -18,6 +20,8 @@ pub struct Record {
     pub barred: BTreeSet<usize>,
     depositions: BTreeSet<(usize, usize)>,
     pub has_relay_copy: bool,
+    /// The revocations that the relay has.
+    pub revoked: Vec<DeviceId>,
     /// What was seen to go wrong while the faults lasted.
     breach: Option<String>,
 }
@@ -101,6 +105,16 @@ impl World {
                         Some(format!("m{number} went to {}, who had been removed", PEOPLE[who]));
                 }
             }
+        }
+    }
+
+    pub fn note_trace(&self, device: usize, trace: Trace<'_>) {
+        let state = &mut *self.state();
+        let is_revoked = |part: &Recipient| state.devices[device].told_of.contains(&part.device);
+        if matches!(trace, Trace::Sealed { sealed, .. } if sealed.envelope.recipients.iter().any(is_revoked))
+        {
+            state.record.breach =
+                Some(format!("#{device} encrypted for a device that had been revoked"));
         }
     }
 
@@ -232,6 +246,7 @@ impl World {
             {
                 return Err(format!("shows m{number} as another's, or elsewhere"));
             } else if message.numbers == 1
+                && !has_parted_since(message, histories[message.device].get(&message.chat), &author)
                 && let Some(later) =
                     last.insert((message.device, message.life, &entry.conversation), number)
                 && later > number
@@ -332,6 +347,16 @@ fn is_still_owed(
             }
             _ => true,
         })
+}
+
+/// Somebody who comes back to a group numbers their messages afresh.
+fn has_parted_since(message: &Message, history: Option<&Vec<Entry>>, author: &Address) -> bool {
+    let mut since = history.into_iter().flatten().skip_while(|entry| entry.id != message.id);
+    since.any(|entry| match &entry.item {
+        Item::Event(Event::Roster(Effect::Removed(gone))) => gone.contains(author),
+        Item::Event(Event::Roster(Effect::Left(who))) => who == author,
+        _ => false,
+    })
 }
 
 fn people(roster: &Roster) -> BTreeSet<usize> {

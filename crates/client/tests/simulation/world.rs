@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
 use chisu_client::{
-    Address, Client, ConversationId, EntryId, Error, Options, RecoveryCode, Timestamp,
+    Address, Client, ConversationId, DeviceId, EntryId, Error, Options, RecoveryCode, Timestamp,
 };
 use chisu_core::environment::{Environment, ManualClock, Random};
 use chisu_core::passphrase::Cost;
@@ -52,6 +52,7 @@ pub struct Faults {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bug {
     RelayForgetsCounters,
+    RelayHidesChanges,
     SlotsReadAsEmpty,
 }
 
@@ -59,6 +60,8 @@ pub enum Bug {
 #[derive(PartialEq)]
 pub struct Outcome {
     pub writes: usize,
+    /// A fork left two sides with no admin in common, and it took people to settle it.
+    pub needed_admins: bool,
     entries: Vec<EntryId>,
 }
 
@@ -75,6 +78,7 @@ pub struct World {
 pub struct State {
     pub dice: StdRng,
     pub is_calm: bool,
+    pub needed_admins: bool,
     pub writes: usize,
     pub devices: Vec<Device>,
     pub group: Option<ConversationId>,
@@ -96,6 +100,8 @@ pub struct Device {
     pub is_gone: bool,
     pub has_copy: bool,
     pub times_put_back: usize,
+    /// The devices that were revoked on the relay when this one last fetched.
+    pub told_of: Vec<DeviceId>,
 }
 
 impl Faults {
@@ -124,8 +130,8 @@ impl World {
         world.recover()?;
         let entries =
             world.living().into_iter().flat_map(|device| world.entry_ids(device)).collect();
-        let writes = world.state().writes;
-        Ok(Outcome { writes, entries })
+        let State { writes, needed_admins, .. } = *world.state();
+        Ok(Outcome { writes, needed_admins, entries })
     }
 
     fn new(plan: Plan) -> Arc<Self> {
@@ -140,6 +146,7 @@ impl World {
         let state = Mutex::new(State {
             dice,
             is_calm: true,
+            needed_admins: false,
             writes: 0,
             devices,
             group: None,
@@ -234,13 +241,15 @@ impl World {
     }
 
     pub fn options(&self, device: usize) -> Options {
-        let world = self.this.clone();
+        let (world, observed) = (self.this.clone(), self.this.clone());
         Options {
             environment: self.environment.clone(),
             transport: Arc::new(Wire { world: world.clone(), device }),
             passphrase_cost: Cost { memory_kib: 8, passes: 1, lanes: 1 },
             threads: std::num::NonZeroUsize::MIN,
-            observer: None,
+            observer: Some(Arc::new(move |trace| {
+                observed.upgrade().unwrap().note_trace(device, trace)
+            })),
             write_gate: Some(Arc::new(move || world.upgrade().unwrap().before_write(device))),
         }
     }

@@ -10,7 +10,7 @@ use chisu_crypto::sm2::{SecretKey, Signature};
 use chisu_crypto::sm3::Sm3;
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
-use super::{Change, Effect, Role, Roster, RuleError};
+use super::{Change, Effect, Member, Role, Roster, RuleError};
 use crate::account::Revocation;
 use crate::address::Address;
 use crate::codec::{self, V1, Wire};
@@ -18,7 +18,7 @@ use crate::environment::Random;
 use crate::identity::{Credential, DomainKey};
 use crate::ids::{AmendmentId, ConversationId, DeviceId, MessageId};
 use crate::keys::Purpose;
-use crate::limits::{MAX_AMENDMENTS, MAX_LEDGER_BYTES};
+use crate::limits::{MAX_AMENDMENTS, MAX_LEDGER_BYTES, MAX_REVOCATIONS};
 use crate::payload::Bytes;
 
 /// The amendments that one device has taken in, and the roster that they give.
@@ -27,15 +27,19 @@ pub struct Ledger {
     conversation: ConversationId,
     roster: Roster,
     tenures: BTreeMap<Address, Tenure>,
-    revoked: Vec<DeviceId>,
+    revoked: BTreeMap<Address, Vec<DeviceId>>,
     /// In this device's order.
     entries: Vec<Bytes>,
     /// Sorted.
     ids: Vec<AmendmentId>,
+    /// The amendments that counted here, and that none which counted follows.
+    heads: Vec<AmendmentId>,
     /// The XOR of the ids, which names the set whatever its order.
     basis: [u8; 16],
-    /// The author of each entry that had no right to its change.
-    void: Vec<Address>,
+    /// The index and the author of each entry that had no right to its change.
+    void: Vec<(u32, Address)>,
+    /// Everybody who has been an admin.
+    leaders: Vec<Address>,
     /// The size of all entries, and of those.
     bytes: u64,
     void_bytes: u64,
@@ -67,6 +71,8 @@ struct Statement {
     /// Stays the same when the change is signed again on a later basis, so it counts once.
     nonce: MessageId,
     basis: [u8; 16],
+    /// Its author's heads. It is refused without them, so nobody can leave out what led to it.
+    follows: Vec<AmendmentId>,
     change: Change,
 }
 
@@ -100,9 +106,16 @@ impl Amendment {
         random: &mut Random,
     ) -> Self {
         let Ledger { conversation, basis, .. } = *ledger;
-        let credential = author.credential.clone();
-        let statement =
-            Statement { version: V1, conversation, author: credential, nonce, basis, change };
+        let (credential, follows) = (author.credential.clone(), ledger.heads.clone());
+        let statement = Statement {
+            version: V1,
+            conversation,
+            author: credential,
+            nonce,
+            basis,
+            follows,
+            change,
+        };
         let signature = Purpose::Amendment.sign(author.key, &statement.to_wire(), random);
         Self { statement, signature }
     }
@@ -122,12 +135,17 @@ impl Amendment {
         &self.statement.author.claim.address
     }
 
+    /// Whether it gives the whole roster.
+    pub fn is_restatement(&self) -> bool {
+        matches!(self.statement.change, Change::Restate(_))
+    }
+
     fn is_genuine(&self, domain: &DomainKey) -> bool {
         let Statement { author, change, .. } = &self.statement;
         let signed =
             |key| Purpose::Amendment.verifies(&key, &self.statement.to_wire(), &self.signature);
         author.verify(domain).is_ok_and(|keys| signed(keys.sign))
-            && !matches!(change, Change::Revoke(revocation) if !revocation.is_genuine(domain))
+            && !matches!(change, Change::Revoke(all) if !all.iter().all(|gone| gone.is_genuine(domain)))
     }
 }
 
@@ -138,11 +156,13 @@ impl Ledger {
             conversation,
             roster: Roster::default(),
             tenures: BTreeMap::new(),
-            revoked: Vec::new(),
+            revoked: BTreeMap::new(),
+            heads: Vec::new(),
             entries: Vec::new(),
             ids: Vec::new(),
             basis: [0; 16],
             void: Vec::new(),
+            leaders: Vec::new(),
             bytes: 0,
             void_bytes: 0,
             tangled: false,
@@ -211,11 +231,24 @@ impl Ledger {
         Amendment::from_wire(&entry.0).ok().map(|amendment| amendment.id())
     }
 
-    /// Whether a revocation belongs here and is missing: a member's account, or an admin's device.
+    /// Whether somebody is or has been an admin.
+    pub fn has_led(&self, address: &Address) -> bool {
+        self.leaders.binary_search(address).is_ok()
+    }
+
+    /// The first `length` entries, and the later ones that changed nothing here.
+    pub fn excerpt(&self, length: u32) -> Vec<Bytes> {
+        let void = self.void.iter().map(|(index, _)| *index).filter(|index| *index >= length);
+        let indices = (0..length.min(self.entries.len() as u32)).chain(void);
+        indices.filter_map(|index| self.entries.get(index as usize)).cloned().collect()
+    }
+
+    /// Whether a revocation is of a member, and is missing here.
     pub fn needs(&self, gone: &Revocation) -> bool {
-        self.roster.role((&gone.address, &gone.account_key)).is_ok_and(|role| {
-            gone.device.is_none_or(|device| role == Role::Admin && !self.revoked.contains(&device))
-        })
+        let known = self.revoked.get(&gone.address).map_or(&[][..], Vec::as_slice);
+        let is_new = |device| !known.contains(&device) && known.len() < MAX_REVOCATIONS;
+        gone.device.is_none_or(is_new)
+            && self.roster.role((&gone.address, &gone.account_key)).is_ok()
     }
 
     /// Whether another device may have taken the same amendments in another order.
@@ -231,6 +264,9 @@ impl Ledger {
         if statement.conversation != self.conversation || !amendment.is_genuine(domain) {
             return Admission::Refused(RuleError::Forged);
         }
+        if !statement.follows.iter().all(|&earlier| self.has(earlier)) {
+            return Admission::Refused(RuleError::Forged);
+        }
         let entry = Bytes(amendment.to_wire());
         let bytes = self.bytes + entry.0.len() as u64;
         if self.entries.len() == MAX_AMENDMENTS || bytes > MAX_LEDGER_BYTES {
@@ -238,7 +274,7 @@ impl Ledger {
         }
         let outcome = self.apply(id, statement);
         if let Err(broken) = outcome {
-            let by_author = self.void.iter().filter(|author| *author == amendment.author());
+            let by_author = self.void.iter().filter(|(_, author)| author == amendment.author());
             if self.entries.is_empty()
                 || self.void.len() == MAX_VOID
                 || self.void_bytes + entry.0.len() as u64 > MAX_LEDGER_BYTES / 4
@@ -246,8 +282,12 @@ impl Ledger {
             {
                 return Admission::Refused(broken);
             }
-            self.void.push(amendment.author().clone());
+            self.void.push((self.entries.len() as u32, amendment.author().clone()));
             self.void_bytes += entry.0.len() as u64;
+        }
+        if outcome.is_ok() {
+            self.heads.retain(|head| !statement.follows.contains(head));
+            self.heads.push(id);
         }
         self.tangled |= statement.basis != self.basis;
         self.basis = std::array::from_fn(|index| self.basis[index] ^ id.0[index]);
@@ -255,13 +295,19 @@ impl Ledger {
         self.entries.push(entry);
         self.bytes = bytes;
         outcome.iter().flatten().for_each(|effect| self.note_tenures(effect));
+        for Member { address, .. } in self.roster.members.iter().filter(|it| it.role == Role::Admin)
+        {
+            if let Err(place) = self.leaders.binary_search(address) {
+                self.leaders.insert(place, address.clone());
+            }
+        }
         outcome.map_or_else(Admission::Refused, Admission::Applied)
     }
 
     fn apply(&mut self, id: AmendmentId, statement: &Statement) -> Result<Vec<Effect>, RuleError> {
         let claim = &statement.author.claim;
         let author = (&claim.address, &claim.account_key);
-        if self.revoked.contains(&claim.device) {
+        if self.revoked.get(&claim.address).is_some_and(|gone| gone.contains(&claim.device)) {
             return Err(RuleError::Revoked);
         }
         match &statement.change {
@@ -277,12 +323,18 @@ impl Ledger {
             {
                 Ok(Vec::new())
             }
-            Change::Revoke(gone) if !self.needs(gone) => Err(RuleError::Needless),
+            Change::Revoke(all) if !all.iter().any(|gone| self.needs(gone)) => {
+                Err(RuleError::Needless)
+            }
             change => {
                 let effects = self.roster.apply(author, change)?;
                 match change {
                     Change::Restate(_) => self.tangled = false,
-                    Change::Revoke(gone) => self.revoked.extend(gone.device),
+                    Change::Revoke(all) => all.iter().for_each(|gone| {
+                        if let Some(device) = gone.device.filter(|_| self.needs(gone)) {
+                            self.revoked.entry(gone.address.clone()).or_default().push(device);
+                        }
+                    }),
                     _ => {}
                 }
                 Ok(effects)

@@ -78,8 +78,8 @@ pub enum Change {
     AdminsOnly(bool) = 7u8,
     /// Sets [`Roster::timer`].
     Timer(u32) = 8u8,
-    /// Ends a device's right to sign amendments, or an account's membership.
-    Revoke(Revocation) = 9u8,
+    /// Ends devices' right to sign amendments, or accounts' membership.
+    Revoke(Vec<Revocation>) = 9u8,
 }
 
 /// What an amendment did.
@@ -172,7 +172,7 @@ impl Roster {
         member.map(|member| member.role).ok_or(RuleError::NotAMember)
     }
 
-    /// Whether an account may write: new text if `posting`, or else a reaction or a recall.
+    /// Whether an account may write: new text if `posting`, or else a reaction.
     pub fn may_write(
         &self,
         account: (&Address, &PublicKey),
@@ -208,11 +208,13 @@ impl Roster {
             Change::Leave => {
                 effects.extend(self.remove(|m| m.address == *author.0).pop().map(Effect::Left));
             }
-            Change::Revoke(Revocation { address, account_key, device, .. }) => {
-                let whole = |m: &Member| (&m.address, &m.account_key) == (address, account_key);
-                effects.extend(
-                    self.remove(|m| device.is_none() && whole(m)).pop().map(Effect::Revoked),
-                );
+            Change::Revoke(all) => {
+                let whole = all.iter().filter(|gone| gone.device.is_none());
+                let whole: HashSet<_> =
+                    whole.map(|gone| (&gone.address, &gone.account_key)).collect();
+                let gone =
+                    self.remove(|member| whole.contains(&(&member.address, &member.account_key)));
+                effects.extend(gone.into_iter().map(Effect::Revoked));
             }
             Change::Role((address, role)) => {
                 let member = self.members.iter_mut().find(|member| member.address == *address);

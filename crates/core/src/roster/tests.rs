@@ -1,4 +1,5 @@
 use super::*;
+use crate::codec::Wire;
 use crate::ids::MessageId;
 use crate::testing::{Person, World};
 
@@ -58,7 +59,7 @@ impl Group {
         let claim = &self.people[who].credential.claim;
         let (account, device) = ((&claim.address, &claim.account_key), claim.device);
         let random = &mut self.world.random.clone();
-        Change::Revoke(Revocation::sign(account, (!whole).then_some(device), signer, random))
+        Change::Revoke(vec![Revocation::sign(account, (!whole).then_some(device), signer, random)])
     }
 }
 
@@ -128,6 +129,30 @@ fn a_former_admin_and_a_revoked_device_gain_nothing_by_backdating() {
     assert_eq!(group.change(CAROL, forged), Admission::Refused(RuleError::Forged));
     group.change(CAROL, group.revocation(ALICE, false, &group.people[ALICE].account));
     assert_eq!(group.admit(&by_alice), Admission::Refused(RuleError::Revoked));
+}
+
+#[test]
+fn a_revocation_ends_a_members_own_device_and_nobody_elses() {
+    let mut group = Group::new();
+    let (bob, random) = (&group.people[BOB], &mut group.world.random.clone());
+    let claim = &bob.credential.claim;
+    let alices = Some(group.people[ALICE].keys.device);
+    let sly = Revocation::sign((&claim.address, &claim.account_key), alices, &bob.account, random);
+    group.change(BOB, Change::Revoke(vec![sly]));
+    group.change(ALICE, group.revocation(BOB, false, &group.people[BOB].account));
+    assert_eq!(group.change(BOB, Change::Leave), Admission::Refused(RuleError::Revoked));
+}
+
+#[test]
+fn leaving_out_a_promotion_does_not_make_a_member_the_heir() {
+    let mut group = Group::new();
+    group.change(ALICE, Change::Role((group.address(CAROL), Role::Admin)));
+    group.change(ALICE, Change::Leave);
+    let [founding, leaving] =
+        [0, 2].map(|at| Amendment::from_wire(&group.ledger.entries()[at].0).unwrap());
+    group.ledger =
+        Ledger::replay(group.ledger.conversation(), &[founding, leaving], &group.world.domain);
+    assert_eq!(group.roles()[..2], [("alice", Role::Admin), ("bob", Role::Member)]);
 }
 
 #[test]

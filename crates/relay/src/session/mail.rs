@@ -41,9 +41,9 @@ impl Caller {
         let (own, device) = (self.mailbox, self.device);
         let delete = parse_all(&request.delete, MAX_BATCH)?;
         let reply = self.run(move |tx| {
+            let mut reply = proto::FetchReply { counter: tx.counter(own)?, ..Default::default() };
             tx.raise_counter(own, request.counter)?;
             tx.delete_mail(own, &delete)?;
-            let mut reply = proto::FetchReply { counter: tx.counter(own)?, ..Default::default() };
             if !request.delete_only {
                 reply.mail = tx.oldest_mail(own, device)?;
             }

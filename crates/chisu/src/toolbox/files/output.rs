@@ -139,7 +139,7 @@ fn follow_links(path: &Path) -> anyhow::Result<PathBuf> {
 }
 
 /// A key that cannot be used counts too. Any 16, 32 or 33 bytes pass for a bare key, so those count
-/// only where they cannot be an earlier result of the same command.
+/// only where their name says so, or they cannot be an earlier result of the same command.
 fn holds_key(path: &Path, content: Content) -> bool {
     let Ok(file) = Input::open(Some(path)).and_then(|file| file.read_all(MAX_FILE_LEN)) else {
         return false;
@@ -151,7 +151,9 @@ fn holds_key(path: &Path, content: Content) -> bool {
         Content::Plaintext => spelt.is_none(),
         _ => false,
     };
-    let is_bare = matches!(spelt.map_or(file.len(), |bytes| bytes.len()), 16 | 32 | 33);
+    let could_be_ours = could_be_ours && !is_named_as_key(path);
+    let lengths = [file.len(), text.trim_end().len(), spelt.map_or(0, |bytes| bytes.len())];
+    let is_bare = lengths.iter().any(|length| matches!(length, 16 | 32 | 33));
     match Key::read(&file, None) {
         _ if is_bare => !could_be_ours,
         Ok(Key::Integer(_)) => !could_be_ours,
@@ -166,6 +168,11 @@ fn holds_key(path: &Path, content: Content) -> bool {
         ) => true,
         Err(_) => text.contains("PRIVATE KEY-----") || is_key_store(path),
     }
+}
+
+fn is_named_as_key(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    ["key", "priv", "secret", "钥"].iter().any(|word| name.contains(word))
 }
 
 /// These are known by name, as some of their forms cannot be read.

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use chisu_core::environment::Random;
 use chisu_crypto::sm2::DEFAULT_ID;
 use chisu_crypto::sm3::Sm3;
@@ -68,6 +68,10 @@ pub fn sign(args: &Sign, toolbox: &Toolbox) -> anyhow::Result<()> {
     let file = KeyFile::read(&args.key, toolbox)?;
     let (key, input) = (file.private()?, args.files.input()?);
     let mut output = args.files.output(args.encoding.content(), toolbox)?;
+    ensure!(
+        !args.files.output_is_input(),
+        "a signature does not hold its document, and would destroy it; give -o another name"
+    );
     let mut hasher = key.public_key().hasher(&args.signer.id())?;
     hash(input, &mut hasher, &mut [], toolbox)?;
     let signature = key.sign_digest(&hasher.finalize(), &mut Random::system());

@@ -38,6 +38,10 @@ fn encrypt(args: &Args, toolbox: &Toolbox) -> anyhow::Result<()> {
         args.files.input()?,
         args.files.output(Content::Raw(encoding != Encoding::Binary), toolbox)?,
     );
+    ensure!(
+        !args.pads_with_zeros() || !args.files.output_is_input(),
+        "zero padding loses any zeros that the input ends with, so keep it; give -o another name"
+    );
     // `openssl enc -a` reads only short lines.
     let wraps = matches!(keying, Keying::Passphrase { .. }) && encoding == Encoding::Base64;
     let (cipher, header) = match keying {

@@ -140,6 +140,10 @@ impl Args {
         }))
     }
 
+    pub fn pads_with_zeros(&self) -> bool {
+        self.padding == Some(Padding::Zero)
+    }
+
     pub fn is_authenticated(&self) -> bool {
         matches!(self.mode, Mode::Gcm | Mode::Ccm)
     }
