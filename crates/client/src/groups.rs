@@ -23,7 +23,7 @@ pub struct Group {
     pub roster: Roster,
     /// This account's role, or `None` if it has left or been removed.
     pub role: Option<Role>,
-    /// How many changes are queued on this device and not yet made.
+    /// How many of the user's changes are queued on this device and not yet made.
     pub pending: usize,
 }
 
@@ -63,7 +63,7 @@ impl Client {
                 id,
                 roster,
                 role: thread.role().ok(),
-                pending: thread.pending_changes().count(),
+                pending: thread.pending_changes().filter(|it| !matches!(it, Change::Revoke(_))).count(),
             })
         })
     }
