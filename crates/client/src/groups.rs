@@ -63,7 +63,10 @@ impl Client {
                 id,
                 roster,
                 role: thread.role().ok(),
-                pending: thread.pending_changes().filter(|it| !matches!(it, Change::Revoke(_))).count(),
+                pending: thread
+                    .pending_changes()
+                    .filter(|it| !matches!(it, Change::Revoke(_)))
+                    .count(),
             })
         })
     }

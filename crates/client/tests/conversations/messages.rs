@@ -46,7 +46,11 @@ fn edits_and_reactions_end_the_same_in_any_order_of_arrival() {
             alice.react(id, if text == "final" { "👍" } else { "🤔" }).unwrap();
             alice.sync();
         }
-        bob.tap.edit_next_mail(move |mail| is_reversed.then(|| mail.reverse()).unwrap_or_default());
+        bob.tap.edit_next_mail(move |mail| {
+            if is_reversed {
+                mail.reverse()
+            }
+        });
         bob.sync();
         assert_eq!(bob.lines("alice")[2..], ["final"]);
         assert_eq!(reactions(&bob, id), ["alice:👍"]);
