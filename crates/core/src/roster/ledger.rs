@@ -274,16 +274,21 @@ impl Ledger {
         }
         let outcome = self.apply(id, statement);
         if let Err(broken) = outcome {
-            let by_author = self.void.iter().filter(|(_, author)| author == amendment.author());
+            let by_author =
+                self.void.iter().filter(|(_, author)| author == amendment.author()).count();
             if self.entries.is_empty()
                 || self.void.len() == MAX_VOID
                 || self.void_bytes + entry.0.len() as u64 > MAX_LEDGER_BYTES / 4
-                || by_author.count() == MAX_VOID_BY_ONE
+                || by_author == MAX_VOID_BY_ONE
             {
                 return Admission::Refused(broken);
             }
             self.void.push((self.entries.len() as u32, amendment.author().clone()));
             self.void_bytes += entry.0.len() as u64;
+            // Its author's side has another roster, which an admin of both must overrule.
+            let differs =
+                matches!(&statement.change, Change::Restate(theirs) if *theirs != self.roster);
+            self.tangled |= differs && by_author < MAX_DISPUTES;
         }
         if outcome.is_ok() {
             self.heads.retain(|head| !statement.follows.contains(head));
@@ -366,3 +371,6 @@ fn name(author: &Credential, nonce: MessageId) -> [u8; 32] {
 // Honest devices make a void amendment only by losing a race, so these bound junk alone.
 const MAX_VOID: usize = 256;
 const MAX_VOID_BY_ONE: usize = 32;
+
+/// Two sides with no admin in common would overrule each other for ever.
+const MAX_DISPUTES: usize = 8;
