@@ -66,9 +66,11 @@ fn a_generator_that_repeats_itself_repeats_no_key() {
     let relay = LyingRelay::replace(&mut domain);
     // As when a virtual machine is resumed twice: the same vault, and the same random bytes. The
     // relay hides its counter, so that neither copy learns of the other.
-    relay.lie(|_, reply| {
-        if let chisu_link::Reply::Fetch(fetched) = reply {
-            fetched.counter = 0;
+    relay.lie(|request, reply| {
+        if let (chisu_link::Request::Fetch(own), chisu_link::Reply::Fetch(fetched)) =
+            (request, reply)
+        {
+            fetched.counter = own.counter;
         }
     });
     for text in ["pay 100", "pay 999"] {
