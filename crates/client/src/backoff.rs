@@ -14,6 +14,10 @@ pub(crate) struct Backoff {
 impl Backoff {
     pub const AT_ONCE: Self = Self { at: Timestamp::EPOCH, tries: 0 };
 
+    pub fn until(at: Timestamp) -> Self {
+        Self { at, tries: 0 }
+    }
+
     /// The pause that follows a try which had `tries` before it.
     pub fn pause(tries: u32) -> Duration {
         FIRST_PAUSE.saturating_mul(4u32.saturating_pow(tries)).min(LONGEST_PAUSE)

@@ -13,8 +13,8 @@ use chisu_core::roster::{Admission, Amendment, Change, Effect, Ledger, Role, Ros
 use chisu_crypto::sm2::PublicKey;
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
+use super::restating::Restating;
 use super::{Missive, Thread};
-use crate::backoff::Backoff;
 use crate::vault::record;
 use crate::{Chat, Error, Event, Failure, Rejection};
 
@@ -39,10 +39,7 @@ pub(super) struct Agenda {
     intents: Vec<Intent>,
     /// The amendments here that the winning group has not carried.
     pub unpublished: Vec<AmendmentId>,
-    /// Two admins whose ledgers cannot be made equal must not restate without pause.
-    pub restating: Backoff,
-    /// A former admin restates once, since on the other side of the fork it may be the only one.
-    offers_roster: bool,
+    pub restating: Restating,
     /// Devices that no slot will tell of a parting, each with the length of ledger that shows it.
     pub farewells: Vec<(u32, Vec<DeviceKeys>)>,
     /// The members who have shown this account to be out, although it is in here.
@@ -137,14 +134,9 @@ impl Thread<'_> {
         self.state.agenda.intents.first().map_or(u64::MAX, |intent| intent.after)
     }
 
-    pub(super) fn should_restate(&self) -> bool {
-        let may = |role| role == Role::Admin || self.state.agenda.offers_roster;
-        self.ledger().is_some_and(Ledger::is_tangled) && self.role().is_ok_and(may)
-    }
-
     /// Signs the changes whose turn has come, and drops those that have lost their point.
     pub(super) fn draft(&mut self) -> Result<Option<Draft>, Error> {
-        let restate = self.should_restate() && self.state.agenda.restating.is_due(self.now);
+        let restate = self.should_restate() && self.state.agenda.restating.pause.is_due(self.now);
         let is_wanted = |_: &&Ledger| restate || !self.state.agenda.intents.is_empty();
         let Some(ledger) = self.ledger().filter(is_wanted) else { return Ok(None) };
         let mut draft = Draft { ledger: ledger.clone(), amendments: Vec::new() };
@@ -166,16 +158,7 @@ impl Thread<'_> {
         }
         self.state.agenda.intents.extend(later);
         if restate {
-            let ruling = Change::Restate(draft.ledger.roster().clone());
-            let (author, random) = (self.device.author(), &mut self.device.random());
-            let ruling =
-                Amendment::sign(&draft.ledger, MessageId::random(random), ruling, author, random);
-            draft.ledger.admit(&ruling, self.device.domain());
-            if draft.ledger.has(ruling.id()) {
-                draft.amendments.push(ruling);
-            } else {
-                self.state.agenda.restating.tried(self.now);
-            }
+            self.restate(&mut draft);
         }
         Ok(Some(draft).filter(|draft| !draft.amendments.is_empty()))
     }
@@ -241,19 +224,19 @@ impl Thread<'_> {
             if ledger.has(id) {
                 continue;
             }
-            match Arc::make_mut(ledger).admit(amendment, self.device.domain()) {
+            let admission = Arc::make_mut(ledger).admit(amendment, self.device.domain());
+            let counted = matches!(admission, Admission::Applied(_));
+            match admission {
                 Admission::Applied(effects) => {
                     news.extend(effects.into_iter().map(|effect| (amendment.author(), effect)));
                 }
                 Admission::Refused(_)
-                    if amendment.is_restatement() && ledger.has_led(amendment.author()) => {}
+                    if amendment.restatement().is_some() && ledger.has_led(amendment.author()) => {}
                 Admission::Refused(broken) => rejected.push(broken.into()),
                 Admission::Known => {}
             }
-            if !amendment.is_restatement() {
-                agenda.offers_roster = ledger.has_led(own);
-            } else if amendment.author() == own {
-                agenda.offers_roster = false;
+            if ledger.has(id) {
+                agenda.restating.heed(amendment, counted, ledger, self.device);
             }
             agenda.unpublished.extend((!published && ledger.has(id)).then_some(id));
         }
@@ -261,7 +244,7 @@ impl Thread<'_> {
             return Ok(rejected);
         }
         if was_tangled && !ledger.is_tangled() {
-            agenda.restating.tried(self.now);
+            agenda.restating.untangled(self.now);
         }
         let credential = &self.device.identity.credential;
         agenda.intents.retain(|intent| !ledger.has(Amendment::id_of(credential, intent.nonce)));

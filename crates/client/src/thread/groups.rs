@@ -271,7 +271,7 @@ impl Thread<'_> {
             self.winning_group()?.forget_epochs(|ended| is_past_grace(ended, now));
         }
         if !self.should_restate() {
-            self.state.agenda.restating = Backoff::AT_ONCE;
+            self.state.agenda.restating.pause = Backoff::AT_ONCE;
         }
         Ok(())
     }

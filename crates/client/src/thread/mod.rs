@@ -10,6 +10,7 @@ mod posts;
 mod receipts;
 mod receive;
 mod repair;
+mod restating;
 mod runs;
 mod send;
 mod streams;

@@ -170,7 +170,7 @@ impl Thread<'_> {
         let timers = [
             at_once.then_some(Timestamp::EPOCH),
             outbox,
-            self.should_restate().then(|| state.agenda.restating.at()),
+            self.should_restate().then(|| state.agenda.restating.pause.at()),
             state.keys.rejoining.map(|(_, ask)| ask.at()),
             state.repair.due(),
         ];

@@ -182,3 +182,32 @@ fn a_welcome_and_a_commit_too_large_for_an_envelope_go_as_blobs() {
     assert_eq!(last.sync().rejected, []);
     assert_eq!(last.news(), ["<added>", "<renamed>", "<removed>", "to the crowd"]);
 }
+
+#[test]
+fn a_member_who_refuses_one_admins_restatement_gets_the_other_admins() {
+    let (mut world, group, [mut alice, mut bob, mut carol]) = World::with_group();
+    let mut tablet = world.link(&mut alice, "tablet");
+    alice.set_role(group, &address("bob"), Role::Admin).unwrap();
+    settle([&mut alice, &mut tablet, &mut bob, &mut carol]);
+
+    // For Carol, Alice's tablet steps down. For the admins, it has been revoked before that.
+    world.restart(|world| world.copy("relay", "copy"));
+    tablet.set_role(group, &address("alice"), Role::Member).unwrap();
+    settle([&mut tablet, &mut carol]);
+    world.restart(|world| world.copy("copy", "relay"));
+    alice.revoke_device(tablet.device_id()).unwrap();
+    settle([&mut alice, &mut bob]);
+    assert_eq!(carol.roles(group)[0], "alice:member");
+
+    // Alice is always the first to restate, which settles it for Bob and not for Carol.
+    alice.send(OPS, &["which side wins?"]);
+    carol.send(OPS, &["or this one?"]);
+    for _ in 0..4 {
+        settle([&mut alice, &mut carol]);
+        settle([&mut alice, &mut bob, &mut carol]);
+        world.clock.advance(DAY / 24);
+    }
+    for person in [&alice, &bob, &carol] {
+        assert_eq!(person.roles(group), ["alice:admin", "bob:admin", "carol:member"]);
+    }
+}

@@ -135,9 +135,12 @@ impl Amendment {
         &self.statement.author.claim.address
     }
 
-    /// Whether it gives the whole roster.
-    pub fn is_restatement(&self) -> bool {
-        matches!(self.statement.change, Change::Restate(_))
+    /// The whole roster, if it gives one.
+    pub fn restatement(&self) -> Option<&Roster> {
+        match &self.statement.change {
+            Change::Restate(roster) => Some(roster),
+            _ => None,
+        }
     }
 
     fn is_genuine(&self, domain: &DomainKey) -> bool {
@@ -256,6 +259,19 @@ impl Ledger {
         self.tangled
     }
 
+    /// The latest restatement that was refused here and gives another roster than this one.
+    pub fn last_dispute(&self) -> Option<Amendment> {
+        self.void.iter().enumerate().rev().find_map(|(earlier, (index, author))| {
+            let amendment = Amendment::from_wire(&self.entries.get(*index as usize)?.0).ok()?;
+            self.is_dispute(&amendment, void_by(&self.void[..earlier], author)).then_some(amendment)
+        })
+    }
+
+    /// For an amendment that is refused, after `earlier` others of its author's.
+    fn is_dispute(&self, amendment: &Amendment, earlier: usize) -> bool {
+        earlier < MAX_DISPUTES && amendment.restatement().is_some_and(|it| *it != self.roster)
+    }
+
     /// Takes in an amendment. One that is genuine is kept even if it is refused, since it may have
     /// counted elsewhere, and a restatement must name all that its readers have.
     pub fn admit(&mut self, amendment: &Amendment, domain: &DomainKey) -> Admission {
@@ -274,8 +290,7 @@ impl Ledger {
         }
         let outcome = self.apply(id, statement);
         if let Err(broken) = outcome {
-            let by_author =
-                self.void.iter().filter(|(_, author)| author == amendment.author()).count();
+            let by_author = void_by(&self.void, amendment.author());
             if self.entries.is_empty()
                 || self.void.len() == MAX_VOID
                 || self.void_bytes + entry.0.len() as u64 > MAX_LEDGER_BYTES / 4
@@ -286,9 +301,7 @@ impl Ledger {
             self.void.push((self.entries.len() as u32, amendment.author().clone()));
             self.void_bytes += entry.0.len() as u64;
             // Its author's side has another roster, which an admin of both must overrule.
-            let differs =
-                matches!(&statement.change, Change::Restate(theirs) if *theirs != self.roster);
-            self.tangled |= differs && by_author < MAX_DISPUTES;
+            self.tangled |= self.is_dispute(amendment, by_author);
         }
         if outcome.is_ok() {
             self.heads.retain(|head| !statement.follows.contains(head));
@@ -362,6 +375,10 @@ impl Ledger {
             self.tenures.entry(who.clone()).and_modify(|tenure| tenure.until = Some(now));
         }
     }
+}
+
+fn void_by(void: &[(u32, Address)], author: &Address) -> usize {
+    void.iter().filter(|(_, other)| other == author).count()
 }
 
 fn name(author: &Credential, nonce: MessageId) -> [u8; 32] {
