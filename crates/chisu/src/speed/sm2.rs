@@ -1,10 +1,10 @@
-//! The SM2 rows. Each call draws fresh randomness and hashes Z, and only the `prepared` rows keep a
-//! table for the other party's key. The known answers are the worked examples of GB/T 32918.5.
+//! The SM2 rows. Each call draws fresh randomness and hashes Z, and only the `prepared` and `compact` rows
+//! keep a table for the other party's key. The known answers are GB/T 32918.5's worked examples.
 
 use super::Op;
 use super::timer::{Timer, pattern};
 use anyhow::Result;
-use chisu_crypto::sm2::{DEFAULT_ID, Header, PreparedKey, SecretKey, Signature, batch};
+use chisu_crypto::sm2::{CompactKey, DEFAULT_ID, Header, PreparedKey, SecretKey, Signature, batch};
 use rand::rng;
 use std::hint::black_box;
 
@@ -23,6 +23,8 @@ pub(super) const OPS: &[Op] = &[
     ("sm2-verify-x8", verify_x8),
     ("sm2-ecdh-x8", ecdh_x8),
     ("sm2-encrypt-x8", encrypt_x8),
+    ("sm2-compact", compact),
+    ("sm2-encrypt-compact-x8", encrypt_compact_x8),
     ("sm2-decrypt-x8", decrypt_x8),
 ];
 
@@ -141,6 +143,25 @@ fn encrypt_x8(timer: &mut Timer) -> Result<()> {
     let (keys, message) = (eight_keys(), pattern(SIZES[0]));
     let jobs: Vec<_> = keys.iter().map(|key| (key.public_key(), &message[..])).collect();
     let call = || batch::encrypt(&jobs, &mut rng());
+    for (key, ciphertext) in keys.iter().zip(call()) {
+        timer.check(*key.decrypt(&ciphertext?)? == message)?;
+    }
+    timer.time_batch(message.len(), 8, call)
+}
+
+fn compact(timer: &mut Timer) -> Result<()> {
+    let key = key()?;
+    let call = || CompactKey::new(key.public_key());
+    let ciphertext = batch::encrypt_compact(&[(&call(), MESSAGE)], &mut rng()).remove(0)?;
+    timer.check(*key.decrypt(&ciphertext)? == MESSAGE)?;
+    timer.time(0, call)
+}
+
+fn encrypt_compact_x8(timer: &mut Timer) -> Result<()> {
+    let (keys, message) = (eight_keys(), pattern(SIZES[0]));
+    let tables: Vec<_> = keys.iter().map(|key| CompactKey::new(key.public_key())).collect();
+    let jobs: Vec<_> = tables.iter().map(|table| (table, &message[..])).collect();
+    let call = || batch::encrypt_compact(&jobs, &mut rng());
     for (key, ciphertext) in keys.iter().zip(call()) {
         timer.check(*key.decrypt(&ciphertext?)? == message)?;
     }

@@ -4,7 +4,7 @@ use crate::{Operation, Secret};
 use chisu_crypto::rand_core::{Infallible, TryCryptoRng, TryRng, utils};
 use chisu_crypto::sm2::exchange::{Initiator, Parties, Responder};
 use chisu_crypto::sm2::stream::{Checker, Encryptor};
-use chisu_crypto::sm2::{DEFAULT_ID, PreparedKey, SecretKey, batch, certificateless};
+use chisu_crypto::sm2::{CompactKey, DEFAULT_ID, PreparedKey, SecretKey, batch, certificateless};
 use chisu_crypto::sm3::para::{Schedule, Techniques};
 use chisu_crypto::sm3::{self, Hmac};
 use chisu_crypto::sm4::{self, Ccm, Gcm, Mode, Padding, Xts, XtsStandard};
@@ -106,6 +106,9 @@ pub const SM2: &[Operation] = operations![
         batch::sign(&[(&keys[0], DEFAULT_ID, &b"text"[..]); 9], &mut Random(secret))
     },
     "sm2-batch-ecdh": |secret| batch::diffie_hellman(&[(&key(secret), PEER.public_key()); 9]),
+    "sm2-batch-encrypt-compact": |secret| {
+        batch::encrypt_compact(&[(&*COMPACT_PEER, &text(secret, 32)[..]); 9], &mut Random(secret))
+    },
     "sm2-batch-encrypt": |secret| {
         let (key, text) = (key(secret), text(secret, 32));
         let mut ciphertext = batch::encrypt(&[(key.public_key(), &text[..]); 9], &mut Random(secret)).remove(0).unwrap();
@@ -133,6 +136,7 @@ pub const SM2_WITH_PUBLIC_STEPS: &[Operation] = operations![
 ];
 
 static PEER: LazyLock<PreparedKey> = LazyLock::new(|| PreparedKey::new(key(&[1; 64]).public_key()));
+static COMPACT_PEER: LazyLock<CompactKey> = LazyLock::new(|| CompactKey::new(PEER.public_key()));
 
 fn key(secret: &Secret) -> SecretKey {
     SecretKey::from_bytes(&secret[..32]).unwrap()

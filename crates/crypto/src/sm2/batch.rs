@@ -8,7 +8,7 @@ use super::encrypt::{open_copy, seal, with_header};
 use super::nonce::{Nonces, Purpose, random_seed};
 use super::scrub::scrubbed_batch;
 use super::sign::Claim;
-use super::{Error, Header, PublicKey, SecretKey, Signature};
+use super::{CompactKey, Error, Header, PublicKey, SecretKey, Signature};
 use rand_core::CryptoRng;
 use zeroize::Zeroizing;
 
@@ -75,12 +75,38 @@ pub fn encrypt(
     jobs: &[(&PublicKey, &[u8])],
     rng: &mut (impl CryptoRng + ?Sized),
 ) -> Vec<Result<Vec<u8>, Error>> {
+    encrypt_by(jobs, rng, |nonces| {
+        curve::mul_each(&Vec::from_iter(jobs.iter().zip(nonces).map(|(job, k)| (job.0.point(), k))))
+    })
+}
+
+/// As [`encrypt`], by each key's table.
+pub fn encrypt_compact(
+    jobs: &[(&CompactKey, &[u8])],
+    rng: &mut (impl CryptoRng + ?Sized),
+) -> Vec<Result<Vec<u8>, Error>> {
+    let plain: Vec<_> =
+        jobs.iter().map(|&(key, plaintext)| (key.public_key(), plaintext)).collect();
+    encrypt_by(&plain, rng, |nonces| {
+        let keys = jobs.iter().map(|job| job.0).zip(nonces);
+        curve::mul_teeth_each(&Vec::from_iter(
+            keys.map(|(key, k)| (key.public_key().point(), &key.table, k)),
+        ))
+    })
+}
+
+/// `mul_keys` multiplies each job's key by its k.
+fn encrypt_by(
+    jobs: &[(&PublicKey, &[u8])],
+    rng: &mut (impl CryptoRng + ?Sized),
+    mul_keys: impl FnOnce(&[Scalar]) -> Zeroizing<Vec<Jacobian>>,
+) -> Vec<Result<Vec<u8>, Error>> {
+    if jobs.is_empty() {
+        return Vec::new();
+    }
     scrubbed_batch(|| {
         let nonces: Vec<_> = jobs.iter().map(|_| Scalar::random(rng)).collect();
-        let products: Vec<_> =
-            jobs.iter().zip(&nonces).map(|((key, _), k)| (key.point(), k)).collect();
-        let (c1, shared) =
-            (curve::mul_base_each(&Vec::from_iter(&nonces)), curve::mul_each(&products));
+        let (c1, shared) = (curve::mul_base_each(&Vec::from_iter(&nonces)), mul_keys(&nonces));
         let points = Jacobian::to_affine_each(&Zeroizing::new([c1.as_slice(), &shared].concat()));
         let (c1, shared) = points.split_at(jobs.len());
         Vec::from_iter(jobs.iter().enumerate().map(|(i, (key, plaintext))| {

@@ -46,7 +46,7 @@ mod traits;
 pub use self::signature::Signature;
 pub use encrypt::Header;
 pub use error::Error;
-pub use prepared::PreparedKey;
+pub use prepared::{CompactKey, PreparedKey};
 pub use public_key::PublicKey;
 pub use secret_key::SecretKey;
 

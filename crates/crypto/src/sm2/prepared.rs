@@ -1,6 +1,6 @@
 //! Public keys with a table of their multiples.
 
-use super::curve::Table;
+use super::curve::{Table, Teeth};
 use super::encrypt::{encrypt_with, with_header};
 use super::sign::Claim;
 use super::{Error, PublicKey, Signature};
@@ -14,6 +14,16 @@ use std::fmt;
 pub struct PreparedKey {
     key: PublicKey,
     table: Table,
+}
+
+/// A public key that [encrypts in a batch](super::batch::encrypt_compact) twice as fast, for when
+/// there are too many to prepare.
+///
+/// Its table takes 4 KiB, and costs as much to build as it saves in about three uses.
+#[derive(Clone)]
+pub struct CompactKey {
+    key: PublicKey,
+    pub(super) table: Teeth,
 }
 
 impl PreparedKey {
@@ -44,6 +54,24 @@ impl PreparedKey {
         rng: &mut (impl CryptoRng + ?Sized),
     ) -> Result<Vec<u8>, Error> {
         with_header(plaintext, |data| encrypt_with(|k| self.table.mul(k), data, rng))
+    }
+}
+
+impl CompactKey {
+    /// Builds the table.
+    pub fn new(key: &PublicKey) -> Self {
+        Self { key: *key, table: Teeth::new(key.point()) }
+    }
+
+    /// The key that the table is for.
+    pub fn public_key(&self) -> &PublicKey {
+        &self.key
+    }
+}
+
+impl fmt::Debug for CompactKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CompactKey").field("key", &self.key).finish_non_exhaustive()
     }
 }
 

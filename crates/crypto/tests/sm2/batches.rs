@@ -1,7 +1,7 @@
 //! A batch gives what its jobs give one by one, at each length around a group of lanes.
 
 use crate::support::seeded;
-use chisu_crypto::sm2::{Error, SecretKey, batch};
+use chisu_crypto::sm2::{CompactKey, Error, SecretKey, batch};
 
 const LENGTHS: [usize; 8] = [0, 1, 2, 3, 7, 8, 9, 19];
 
@@ -50,6 +50,9 @@ fn encryption_with_some_jobs_failing() {
         let (keys, texts) = (batch::generate(count, &mut seeded(1)), texts(count));
         let jobs: Vec<_> = (0..count).map(|i| (keys[i].public_key(), &texts[i][..])).collect();
         let ciphertexts = batch::encrypt(&jobs, &mut seeded(2));
+        let tables: Vec<_> = keys.iter().map(|key| CompactKey::new(key.public_key())).collect();
+        let jobs: Vec<_> = (0..count).map(|i| (&tables[i], &texts[i][..])).collect();
+        assert_eq!(batch::encrypt_compact(&jobs, &mut seeded(2)), ciphertexts);
         let ciphertexts =
             Vec::from_iter(ciphertexts.into_iter().zip(&texts).map(|(ciphertext, text)| {
                 assert_eq!(ciphertext == Err(Error::EmptyPlaintext), text.is_empty());

@@ -1,8 +1,8 @@
 //! The group law, for any back end. M counts products and S squares.
 //!
 //! The additions are incomplete: equal or opposite operands give z = 0. Each caller says why it never
-//! passes equal ones. The order of the lines is measured: each chain of sums is followed by a product
-//! that does not wait for it, which is worth 5%. What a caller ignores is compiled away.
+//! passes equal ones, or checks z. The order of the lines is measured: each chain of sums is followed
+//! by a product that does not wait for it, which is worth 5%. What a caller ignores is compiled away.
 
 use super::lanes::Arithmetic;
 use super::point::{Affine, Jacobian};
@@ -72,6 +72,13 @@ impl<E: Copy> Jacobian<E> {
         let w = f.self_product(&yy);
         let y = f.reduce_difference(&f.product(&slope, &run), &w);
         (Self { x, y, z }, Affine { x: v, y: f.reduce(&w) })
+    }
+
+    /// 8M + 3S.
+    #[inline(always)]
+    pub(super) fn add_affine<F: Arithmetic<Element = E>>(&self, f: F, other: &Affine<E>) -> Self {
+        let sum = self.xy().add_co_z(f, &other.scale(f, &self.z));
+        Self::new(sum.result, f.mul(&self.z, &sum.ratio))
     }
 
     /// `2^doublings · self + other`, for at least one doubling.

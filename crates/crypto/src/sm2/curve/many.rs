@@ -1,8 +1,9 @@
 //! Many scalar multiplications at once: four or eight at a time where the processor has lanes for them.
 
-use super::multiply::{mul, mul_base, mul_base_vartime, mul_vartime};
+use super::multiply::{mul, mul_base, mul_base_vartime, mul_teeth, mul_vartime};
 use super::point::{Affine, Jacobian};
 use super::scalar::Scalar;
+use super::teeth::Teeth;
 use zeroize::Zeroizing;
 
 pub(crate) fn mul_base_each(scalars: &[&Scalar]) -> Zeroizing<Vec<Jacobian>> {
@@ -11,6 +12,17 @@ pub(crate) fn mul_base_each(scalars: &[&Scalar]) -> Zeroizing<Vec<Jacobian>> {
 
 pub(crate) fn mul_each(jobs: &[(&Affine, &Scalar)]) -> Zeroizing<Vec<Jacobian>> {
     each(jobs, wide::mul, |(point, k)| mul(point, k))
+}
+
+/// A job is a point, its table and a scalar. For a random scalar, nothing leaks.
+pub(crate) fn mul_teeth_each(jobs: &[(&Affine, &Teeth, &Scalar)]) -> Zeroizing<Vec<Jacobian>> {
+    let mut products = each(jobs, wide::mul_teeth, |(_, table, k)| mul_teeth(table, k));
+    for (product, (point, _, k)) in products.iter_mut().zip(jobs) {
+        if product.reveal_is_infinity() {
+            *product = mul(point, k);
+        }
+    }
+    products
 }
 
 pub(crate) fn mul_base_each_vartime(scalars: &[&Scalar]) -> Zeroizing<Vec<Jacobian>> {
@@ -36,8 +48,8 @@ fn each<J: Copy>(
 
 #[cfg(target_arch = "x86_64")]
 mod wide {
-    use super::super::{comb, ladder, radix29::Radix29, radix52::Radix52, recode::Recoded};
-    use super::{Affine, Jacobian, Scalar};
+    use super::super::{comb, ladder, radix29::Radix29, radix52::Radix52, recode::Recoded, teeth};
+    use super::{Affine, Jacobian, Scalar, Teeth};
     use crate::backend::curve::{Avx2, Ifma};
 
     /// Evaluates `$body` for each group of jobs, with `$f` as the widest field that there is.
@@ -73,6 +85,12 @@ mod wide {
         });
     }
 
+    pub(super) fn mul_teeth(jobs: &[(&Affine, &Teeth, &Scalar)], products: &mut Vec<Jacobian>) {
+        by_groups!(jobs, products, |f, group| {
+            teeth::multiply(f, &group.map(|(_, table, k)| table.terms(k)))
+        });
+    }
+
     /// Fills a short last group by repeating its jobs, or leaves it if it has under `fewest`.
     fn groups<J: Copy, const N: usize>(
         jobs: &[J],
@@ -95,5 +113,5 @@ mod wide {
 mod wide {
     pub(super) fn mul<J>(_: &[J], _: &mut Vec<super::Jacobian>) {}
 
-    pub(super) use mul as mul_base;
+    pub(super) use {mul as mul_base, mul as mul_teeth};
 }

@@ -17,14 +17,18 @@ mod radix52;
 mod recode;
 mod row;
 mod scalar;
+mod teeth;
 #[cfg(test)]
 mod tests;
 mod vartime;
 
-pub(crate) use many::{mul_base_each, mul_base_each_vartime, mul_each, mul_each_vartime};
+pub(crate) use many::{
+    mul_base_each, mul_base_each_vartime, mul_each, mul_each_vartime, mul_teeth_each,
+};
 pub(crate) use multiply::{Table, back_end, mul, mul_base, mul_base_vartime, mul_vartime};
 pub(crate) use point::{Affine, Jacobian};
 pub(crate) use scalar::Scalar;
+pub(crate) use teeth::Teeth;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use {
     field::Fe,

@@ -5,6 +5,7 @@ use super::point::{Affine, Jacobian};
 use super::recode::Recoded;
 use super::row::Row;
 use super::scalar::Scalar;
+use super::teeth::{self, Teeth, Terms};
 use super::{comb, ladder, vartime};
 
 pub(crate) fn mul_base(k: &Scalar) -> Jacobian {
@@ -21,6 +22,11 @@ pub(crate) fn mul_base_vartime(k: &Scalar) -> Jacobian {
 
 pub(crate) fn mul_vartime(point: &Affine, k: &Scalar) -> Jacobian {
     on_words!(f => vartime::multiply_vartime(f, point, k))
+}
+
+/// See [`teeth::multiply`].
+pub(super) fn mul_teeth(table: &Teeth, k: &Scalar) -> Jacobian {
+    on_words!(f => teeth_once(f, &[table.terms(k)]))
 }
 
 /// The multiples of one point: 43 rows of 32, or 86 KiB.
@@ -63,4 +69,9 @@ fn comb_once<const LEN: usize>(f: impl Words, table: &[Row<LEN>], k: &Scalar) ->
 #[inline(never)]
 fn ladder_once(f: impl Words, point: &Affine, k: &Scalar) -> Jacobian {
     ladder::multiply(f, &[*point], &[Recoded::new(k)])[0]
+}
+
+#[inline(never)]
+fn teeth_once(f: impl Words, terms: &[Terms; 1]) -> Jacobian {
+    teeth::multiply(f, terms)[0]
 }

@@ -4,6 +4,7 @@ use super::field::{Fastest, Fe, Portable};
 use super::lanes::{Arithmetic, Lanes, Words};
 use super::limbs;
 use super::scalar::{N, Scalar};
+use crate::taint::reveal;
 use zeroize::{DefaultIsZeroes, Zeroizing};
 
 /// A point other than infinity.
@@ -64,6 +65,11 @@ impl From<Affine> for Jacobian {
 impl Jacobian {
     pub(crate) fn is_infinity_vartime(&self) -> bool {
         self.z == Fe::ZERO
+    }
+
+    /// Only the verdict leaks.
+    pub(super) fn reveal_is_infinity(&self) -> bool {
+        reveal(limbs::is_zero(&self.z.0))
     }
 
     /// The point must not be infinity.

@@ -28,10 +28,25 @@ impl Recoded {
     /// The digit of weight 2^`position` that `width` bits make.
     #[inline(always)]
     pub(super) fn digit(&self, position: usize, width: usize) -> Digit {
-        let bits = window(&self.0, position);
+        Digit::new(window(&self.0, position), width)
+    }
+
+    /// The signs from `position` on, with the scalar stretched to end after `width` of them if it
+    /// would end sooner: 2²⁵⁵ is also 2ᵐ less every power from 2²⁵⁵ to 2ᵐ⁻¹.
+    #[inline(always)]
+    pub(super) fn run(&self, position: usize, width: usize) -> u32 {
+        let stretch = (position + width).saturating_sub(256);
+        window(&self.0, position).wrapping_add(((1 << stretch) - 1) << (width - stretch - 1))
+    }
+}
+
+impl Digit {
+    /// The digit whose signs are the low `width` of `bits`.
+    #[inline(always)]
+    pub(super) fn new(bits: u32, width: usize) -> Self {
         let negative = bits >> (width - 1) & 1 == 0;
         let index = (bits ^ limbs::mask(negative) as u32) & ((1 << (width - 1)) - 1);
-        Digit { index, negative }
+        Self { index, negative }
     }
 }
 

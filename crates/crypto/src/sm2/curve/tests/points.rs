@@ -5,7 +5,9 @@ use super::{awkward_values, big, on_every_back_end};
 use crate::sm2::curve::field::Fe;
 use crate::sm2::curve::lanes::Lanes;
 use crate::sm2::curve::recode::Recoded;
-use crate::sm2::curve::{self, Affine, Jacobian, Scalar, Table, comb, ladder};
+use crate::sm2::curve::{
+    self, Affine, Jacobian, Scalar, Table, Teeth, comb, ladder, multiply, teeth,
+};
 use num_bigint::BigUint;
 use std::array::from_fn;
 
@@ -40,6 +42,32 @@ fn methods_agree_on_runs_of_ones_and_zeros() {
     values.extend((9..=16_u8).map(|top| (BigUint::from(2 * top) << 252_u32) % &*N));
     let cases = values.iter().map(|k| (scalar(k), plain(&curve::mul_base_vartime(&scalar(k)))));
     check_every_method(&cases.collect::<Vec<_>>());
+}
+
+/// The last step adds the lower row's term to half of the sum, then that half, then the upper row's.
+/// Each scalar here makes one of those additions exceptional, if its own digits give the term.
+#[test]
+fn the_teeth_meet_an_exception_and_the_ladder_makes_up_for_it() {
+    let term = |row: u32, bits: u32| {
+        let signed =
+            |tooth: u32| match (BigUint::from(1_u8) << (22 * (6 * row + tooth)), bits >> tooth & 1)
+            {
+                (weight, 1) => weight,
+                (weight, _) => &*N - weight,
+            };
+        (0..6).map(signed).sum::<BigUint>()
+    };
+    let values = (0..1 << 12).flat_map(|bits| {
+        let (lower, upper) = (term(0, bits), term(1, bits >> 6));
+        [&upper + 3_u8 * &lower, &upper + &lower * (&*N - 1_u8), upper.clone(), 2_u8 * upper]
+    });
+    let table = Teeth::new(&affine(&textbook::generator()));
+    let fails = |k: &Scalar| multiply::mul_teeth(&table, k).is_infinity_vartime();
+    let failing = values.map(|k| scalar(&k)).filter(fails).take(5);
+    let cases: Vec<_> =
+        failing.map(|k| (plain(&curve::mul_base_vartime(&k)), k)).map(|(p, k)| (k, p)).collect();
+    assert!(cases.iter().any(|(_, product)| product.is_some()));
+    check_every_method(&cases);
 }
 
 #[test]
@@ -93,7 +121,9 @@ fn check_every_method(cases: &[(Scalar, Point)]) {
     }
     let scalars: Vec<_> = cases.iter().map(|(k, _)| k).collect();
     let jobs: Vec<_> = scalars.iter().map(|&k| (&g, k)).collect();
-    for products in [curve::mul_base_each(&scalars), curve::mul_each(&jobs)] {
+    let teeth = Teeth::new(&g);
+    let by_teeth = curve::mul_teeth_each(&Vec::from_iter(scalars.iter().map(|&k| (&g, &teeth, k))));
+    for products in [curve::mul_base_each(&scalars), curve::mul_each(&jobs), by_teeth] {
         assert!(products.iter().map(plain).eq(cases.iter().map(|(_, expected)| expected.clone())));
     }
 }
@@ -107,7 +137,9 @@ fn lanes_are_independent() {
         let points = comb::multiply(f, &comb::BASE, &a.each_ref().map(Recoded::new))
             .map(Jacobian::to_affine);
         let products = ladder::multiply(f, &points, &b.each_ref().map(Recoded::new));
+        let by_teeth = teeth::multiply(f, &from_fn(|i| Teeth::new(&points[i]).terms(&b[i])));
         for lane in 0..L {
+            assert_eq!(plain(&by_teeth[lane]), plain(&products[lane]));
             assert_eq!(
                 plain(&products[lane]),
                 plain(&curve::mul_base_vartime(&(&a[lane] * &b[lane])))
