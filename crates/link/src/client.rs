@@ -79,10 +79,11 @@ async fn dial(
     socket.set_nodelay(true).map_err(failed)?;
     let stream =
         TlsConnector::from(config).connect(tls::no_name(), socket).await.map_err(failed)?;
-    let (sender, connection) =
-        hyper::client::conn::http2::handshake(TokioExecutor::new(), TokioIo::new(stream))
-            .await
-            .map_err(|error| unreachable(address, error))?;
+    let (sender, connection) = hyper::client::conn::http2::Builder::new(TokioExecutor::new())
+        .max_frame_size(crate::HTTP2_FRAME_BYTES)
+        .handshake(TokioIo::new(stream))
+        .await
+        .map_err(|error| unreachable(address, error))?;
     tokio::spawn(connection);
     let channel =
         Channel::new(tower::service_fn(move |request| sender.clone().send_request(request)));

@@ -22,6 +22,7 @@ use std::time::Duration;
 
 use chisu_core::identity::RelayCard;
 use chisu_crypto::sm2::SecretKey;
+pub use prost::bytes::Bytes;
 
 pub use crate::calls::{Call, Reply, Request};
 pub use crate::client::Tcp;
@@ -54,3 +55,7 @@ impl dyn Connection {
 
 /// The longest that a relay holds a `Wait` call.
 pub const MAX_WAIT: Duration = Duration::from_secs(25);
+
+/// The largest HTTP/2 frame that either end takes. With the default, which is just a TLS record's
+/// size, each frame of a blob would be two records and a system call.
+const HTTP2_FRAME_BYTES: u32 = 128 << 10;

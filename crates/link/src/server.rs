@@ -67,6 +67,7 @@ async fn converse<S: Session>(
     let connection = hyper::server::conn::http2::Builder::new(TokioExecutor::new())
         .timer(TokioTimer::new())
         .max_concurrent_streams(MAX_CALLS_AT_ONCE)
+        .max_frame_size(crate::HTTP2_FRAME_BYTES)
         .keep_alive_interval(PING_INTERVAL)
         .serve_connection(TokioIo::new(stream), TowerToHyperService::new(service));
     tokio::pin!(connection);

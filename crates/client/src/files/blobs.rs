@@ -103,6 +103,7 @@ impl Client {
             if read.map_err(Error::file(self.vault.home()))? < size as usize {
                 return Err(Error::BadFile);
             }
+            let data = data.into();
             offset = self
                 .relay
                 .call(PutBlobRequest { id: blob.id.to_wire(), length: blob.length, offset, data })?
@@ -171,7 +172,7 @@ impl<'a, 'm> Download<'a, 'm> {
         self.part.map(|part| part.take(size).read_to_end(&mut piece)).transpose()?;
         if piece.is_empty() {
             let request = GetBlobRequest { id: self.blob.id.to_wire(), offset: self.offset };
-            piece = self.relay.call(request).map_err(smuggle)?.data;
+            piece = self.relay.call(request).map_err(smuggle)?.data.into();
             piece.truncate(size as usize);
             self.part.map(|mut part| part.write_all(&piece)).transpose()?;
         }

@@ -83,7 +83,9 @@ fn a_changed_file_is_refused_whole_and_can_be_fetched_again() {
     bob.tap.set(|request, forward| {
         let mut reply = forward(request)?;
         if let Reply::GetBlob(piece) = &mut reply {
-            piece.data[150_000] ^= 1;
+            let mut data = piece.data.to_vec();
+            data[150_000] ^= 1;
+            piece.data = data.into();
         }
         Ok(reply)
     });

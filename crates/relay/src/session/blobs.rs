@@ -40,7 +40,7 @@ impl Caller {
             }
         };
         let data = Some(data).filter(|data| offset == upload.stored && !data.is_empty());
-        let mut stored = upload.stored + data.as_ref().map_or(0, Vec::len) as u64;
+        let mut stored = upload.stored + data.as_ref().map_or(0, |data| data.len()) as u64;
         let writing = spawn_blocking(move || {
             data.map_or(Ok(false), |data| upload.append(&data)).map(|synced| (upload, synced))
         });
@@ -69,7 +69,7 @@ impl Caller {
         let (key, files) = (self.run(move |tx| tx.whole_blob(id)).await?, self.relay.blobs.clone());
         let reading = spawn_blocking(move || files.read_piece(key, request.offset));
         let data = reading.await.map_err(Error::system)??;
-        Ok(proto::GetBlobReply { data })
+        Ok(proto::GetBlobReply { data: data.into() })
     }
 
     /// It takes the account key, so that the thief of a linked device cannot destroy the backup.
