@@ -28,6 +28,18 @@ need_packages() {
   } >/dev/null || cannot_run "could not install ${missing[*]}"
 }
 
+# Usage: need_python_packages NAME REQUIREMENT... Keeps them in the virtual environment $cache/NAME.
+need_python_packages() {
+  local folder=$cache/$1
+  shift
+  [[ $(cat "$folder/requirements" 2>/dev/null) != "$*" ]] || return 0
+  python3 -c 'import ensurepip' 2>/dev/null || need_packages python3-venv
+  echo "installing $*" >&2
+  { python3 -m venv "$folder" && "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"; } ||
+    cannot_run "could not install $*"
+  echo "$*" >"$folder/requirements"
+}
+
 # Builds chisu-crypto's tests, with any further arguments for cargo, and sets `binaries` to their paths.
 build_tests() {
   local messages

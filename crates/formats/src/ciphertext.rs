@@ -8,7 +8,7 @@ use chisu_crypto::sm3::DIGEST_LEN;
 use der::Encode;
 use der::asn1::UintRef;
 
-use crate::{Bytes, Error, integers, text, tlv};
+use crate::{Bytes, Error, envelope, integers, text, tlv};
 
 /// One way to read a ciphertext. It is the true one if C3 matches.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,6 +105,29 @@ pub fn decrypt(key: &SecretKey, ciphertext: &[u8]) -> Result<Bytes, Error> {
             return Ok(text);
         }
         error = Error::WrongKey;
+    }
+    Err(error)
+}
+
+/// Decrypts a file in memory: a ciphertext or an envelope, in any layout, as binary or as text.
+///
+/// Except in GCM, an envelope's content is not protected from change, and no signature is checked.
+pub fn decrypt_any(key: &SecretKey, file: &[u8]) -> Result<Bytes, Error> {
+    let from_binary = |bytes: &[u8]| match envelope::open(key, bytes)? {
+        Some(opened) => opened.decrypt(),
+        None => decrypt(key, bytes),
+    };
+    // Binary comes first here, since decoding text takes longer than decrypting.
+    let mut error = match from_binary(file) {
+        Err(error @ (Error::NotACiphertext | Error::WrongKey)) => error,
+        settled => return settled,
+    };
+    for bytes in text::readings(file).iter().filter(|bytes| bytes[..] != *file) {
+        match from_binary(bytes) {
+            Err(Error::NotACiphertext) => {}
+            Err(Error::WrongKey) => error = Error::WrongKey,
+            settled => return settled,
+        }
     }
     Err(error)
 }

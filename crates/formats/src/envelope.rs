@@ -19,7 +19,7 @@ use zeroize::Zeroizing;
 
 use crate::ciphertext::{self, Layout};
 use crate::tlv::{self, CONSTRUCTED, CONTEXT_0, DAMAGED, Header, OCTET_STRING, SEQUENCE, SET};
-use crate::{Error, asn1, oids};
+use crate::{Bytes, Error, asn1, oids};
 
 /// How an envelope's content is encrypted.
 #[derive(Clone)]
@@ -112,6 +112,19 @@ impl Envelope {
             &oids::SM_ENVELOPED_DATA.to_der()?,
             tlv::wrap(CONTEXT_0 | CONSTRUCTED, &data, len),
         ))
+    }
+}
+
+impl<R: Read> Opened<R> {
+    /// The whole plaintext, in memory.
+    pub fn decrypt(mut self) -> Result<Bytes, Error> {
+        let (mut content, key) = (Vec::new(), &self.cipher.key);
+        self.content.read_to_end(&mut content)?;
+        let plaintext = match self.cipher.mode {
+            Mode::Classic(mode) => sm4::decrypt(key, mode, &content),
+            Mode::Gcm { nonce } => sm4::Gcm::new(key).open(&nonce, &[], &content),
+        };
+        plaintext.map(Bytes::new).map_err(|_| Error::Damaged("envelope"))
     }
 }
 

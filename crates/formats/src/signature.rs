@@ -22,6 +22,9 @@ pub fn readings(file: &[u8]) -> Result<Vec<Signature>, Error> {
     if signatures.is_empty() { Err(Error::NotASignature) } else { Ok(signatures) }
 }
 
+/// The longest signature file that is worth reading.
+pub const MAX_FILE_LEN: usize = 64 << 10;
+
 /// `openssl dgst -hex` prints `SM2-SM3(NAME)= DIGITS`, or with `-r`, `DIGITS *NAME`.
 fn printed_digits(line: &str) -> Option<&str> {
     let labelled = line.rsplit_once(")= ").map(|(_, digits)| digits);

@@ -3,16 +3,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use chisu_core::environment::Random;
-use chisu_core::secret::Secret;
-use chisu_crypto::sm2::SecretKey;
 use chisu_formats::key::{self, MAX_FILE_LEN};
-use chisu_formats::{Bytes, pem, text};
+use chisu_toolbox::key_file;
 
 use super::Toolbox;
 use super::files::{Content, Input, Output};
-use super::key_file::{Hybrid, KeyFile};
+use super::key_file::KeyFile;
 use crate::terminal;
 
 #[derive(clap::Subcommand)]
@@ -73,68 +71,53 @@ pub enum Format {
     Hex,
 }
 
+impl From<Format> for key_file::Format {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Pem => Self::Pem,
+            Format::Der => Self::Der,
+            Format::Hex => Self::Hex,
+        }
+    }
+}
+
 pub fn run(command: Command, toolbox: &Toolbox) -> anyhow::Result<()> {
     match command {
         Command::Generate { hybrid, output } => {
-            let random = &mut Random::system();
-            let hybrid = hybrid.then(|| Hybrid::Seed(Secret::random(random)));
-            write_private(&SecretKey::generate(random), hybrid.as_ref(), Format::Pem, Some(&output))
+            let keys = key_file::KeyFile::generate(hybrid, &mut Random::system());
+            write_private(&keys, Format::Pem, Some(&output))
         }
         Command::Public { format, files } => {
             write_public(&KeyFile::read(&files.key, toolbox)?, format, files.output.as_deref())
         }
         Command::Convert { format, files } => {
             let file = KeyFile::read(&files.key, toolbox)?;
-            write_private(file.private()?, file.hybrid.as_ref(), format, files.output.as_deref())
+            file.private()?;
+            write_private(&file, format, files.output.as_deref())
         }
         Command::Unwrap { key, output, input } => {
             let file = KeyFile::read(&key, toolbox)?;
             let enveloped = Input::open(input.as_deref())?.read_all(MAX_FILE_LEN)?;
             let key = key::unwrap_enveloped(file.private()?, &enveloped)
                 .context("cannot unwrap the key")?;
-            write_private(&key, None, Format::Pem, output.as_deref())
+            write_private(&key.into(), Format::Pem, output.as_deref())
         }
     }
 }
 
 fn write_public(file: &KeyFile, format: Format, path: Option<&Path>) -> anyhow::Result<()> {
-    let key = file.sm2.public();
-    let bytes = match format {
-        Format::Der => key::to_spki(key)?.into(),
-        Format::Hex => text::hex_line(&key.to_bytes()),
-        Format::Pem => {
-            let hybrid = file.hybrid.as_ref().map(|hybrid| Hybrid::Public(hybrid.public_bytes()));
-            armour("PUBLIC KEY", &key::to_spki(key)?, hybrid.as_ref())?
-        }
-    };
-    if file.hybrid.is_some() && format != Format::Pem {
+    if file.is_hybrid() && format != Format::Pem {
         terminal::say("this form leaves out the post-quantum key; `--format pem` keeps it");
     }
-    write(&bytes, Content::PublicKey, format, path)
+    write(&file.write_public(format.into())?, Content::PublicKey, format, path)
 }
 
 fn write_private(
-    key: &SecretKey,
-    hybrid: Option<&Hybrid>,
+    keys: &key_file::KeyFile,
     format: Format,
     path: Option<&Path>,
 ) -> anyhow::Result<()> {
-    ensure!(
-        hybrid.is_none() || format == Format::Pem,
-        "this form would lose the post-quantum key, and with it your sealed files; use \
-         `--format pem`, or copy the file's first block alone to convert just the SM2 key"
-    );
-    let bytes = match format {
-        Format::Pem => armour("PRIVATE KEY", &key::to_pkcs8(key)?, hybrid)?,
-        Format::Der => key::to_pkcs8(key)?,
-        Format::Hex => text::hex_line(&*key.to_bytes()),
-    };
-    write(&bytes, Content::PrivateKey, format, path)
-}
-
-fn armour(label: &str, der: &[u8], hybrid: Option<&Hybrid>) -> anyhow::Result<Bytes> {
-    let second = hybrid.map(Hybrid::to_pem).transpose()?.unwrap_or_default();
-    Ok([pem::encode(label, der)?.as_bytes(), second.as_bytes()].concat().into())
+    write(&keys.write_private(format.into())?, Content::PrivateKey, format, path)
 }
 
 fn write(

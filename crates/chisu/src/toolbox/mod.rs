@@ -17,7 +17,7 @@ use std::process::ExitCode;
 use chisu_core::sealed::pipeline::Pipeline;
 use chisu_formats::{Bytes, text};
 
-use crate::{passphrase, process};
+use crate::passphrase;
 use files::Input;
 
 #[derive(clap::Subcommand)]
@@ -42,7 +42,7 @@ pub enum Command {
 pub fn run(command: Command, passphrase: passphrase::Source) -> anyhow::Result<ExitCode> {
     let key_files =
         RefCell::new(Vec::from_iter(passphrase.file().and_then(|p| p.canonicalize().ok())));
-    let toolbox = &Toolbox { passphrase, threads: process::threads()?, key_files };
+    let toolbox = &Toolbox { passphrase, threads: chisu_toolbox::threads()?, key_files };
     match command {
         Command::Key(command) => key::run(command, toolbox)?,
         Command::Seal(args) => sealed::seal(&args, toolbox)?,

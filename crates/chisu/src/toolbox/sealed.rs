@@ -1,16 +1,17 @@
 //! `chisu seal` and `chisu open`.
 
 use std::io::Read;
+use std::ops::Deref;
 use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use chisu_core::environment::Random;
-use chisu_core::passphrase::Cost;
-use chisu_core::sealed::{Error, Header, Identity, Opener, Recipient, Sealer};
+use chisu_core::sealed::{Error, Header, Identity, Opener};
+use chisu_toolbox::key_file;
 
 use super::Toolbox;
 use super::files::{Content, Files, release_verified};
-use super::key_file::{Hybrid, KeyFile};
+use super::key_file::KeyFile;
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -51,18 +52,12 @@ pub fn seal(args: &Seal, toolbox: &Toolbox) -> anyhow::Result<()> {
     let (input, mut output) = (args.files.input()?, args.files.output(Content::Binary, toolbox)?);
     let passphrase = args.passphrase.then(|| toolbox.passphrase.fresh()).transpose()?;
 
-    let hybrids: Vec<_> =
-        keys.iter().flat_map(|key| &key.hybrid).map(Hybrid::public_bytes).collect();
-    if !hybrids.is_empty() && hybrids.len() < keys.len() {
+    let keys: Vec<_> = keys.iter().map(Deref::deref).collect();
+    if key_file::is_mixed(&keys) {
         terminal::say("not every recipient's key is hybrid, so the file is not quantum-resistant");
     }
-    let plain = keys.iter().filter(|key| key.hybrid.is_none());
-    let recipients: Vec<_> = (plain.map(|key| Recipient::Sm2(key.sm2.public())))
-        .chain(hybrids.iter().map(|key| Recipient::Hybrid(key)))
-        .chain(passphrase.iter().map(|text| Recipient::Passphrase(text, Cost::default())))
-        .collect();
-    let random = &mut Random::system();
-    let sealer = Sealer::new(&recipients, random)?.threads(toolbox.threads);
+    let (passphrase, random) = (passphrase.as_ref().map(|text| &text[..]), &mut Random::system());
+    let sealer = key_file::sealer(&keys, passphrase, random)?.threads(toolbox.threads);
     match signer {
         Some(signer) => sealer.seal_signed(signer, input, &mut output, random),
         None => sealer.seal(input, &mut output),
@@ -104,12 +99,8 @@ fn unlock(input: &mut impl Read, args: &Open, toolbox: &Toolbox) -> anyhow::Resu
     }
     let files = args.key.iter().map(|path| KeyFile::read(path, toolbox));
     let files = files.collect::<anyhow::Result<Vec<_>>>()?;
-    let hybrids: Vec<_> = files.iter().filter_map(|file| file.hybrid.as_ref()?.secret()).collect();
-    let mut identities: Vec<_> = hybrids.iter().map(Identity::Hybrid).collect();
-    for file in &files {
-        identities.push(Identity::Sm2(file.private()?));
-    }
-    Ok(header.unlock(&identities)?)
+    files.iter().try_for_each(|file| file.private().map(drop))?;
+    Ok(key_file::unlock(&header, &Vec::from_iter(files.iter().map(Deref::deref)), None)?)
 }
 
 fn explain(error: Error) -> anyhow::Error {

@@ -3,7 +3,6 @@
 mod input;
 mod output;
 mod screen;
-mod staged;
 mod watched;
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -11,11 +10,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use chisu_formats::text::{self, Encoder};
+use chisu_toolbox::spool::{self, Named};
 use same_file::Handle;
-use tempfile::SpooledTempFile;
 
+pub use chisu_toolbox::destination::Content;
 pub use input::{Input, read_start};
-pub use output::{Content, Output};
+pub use output::Output;
 
 use super::Toolbox;
 
@@ -114,7 +114,7 @@ impl Encoding {
             file.rewind()?;
             return Ok(file.write_all(&start)?);
         }
-        let mut body = new_spool();
+        let mut body = spool::new();
         let (start, end) = write_body(&mut body)?;
         body.rewind()?;
         self.write(output, false, |output| copy(start.chain(body).chain(&end[..]), output))
@@ -130,77 +130,20 @@ pub fn release_verified(
     if output.staged().is_some() {
         return decrypt(&mut ciphertext, output);
     }
-    let mut first_pass = Tee { input: ciphertext, copy: new_spool() };
-    decrypt(&mut first_pass, &mut io::sink())?;
-    first_pass.copy.rewind()?;
-    decrypt(&mut first_pass.copy, output)
-}
-
-/// Keeps a copy of all that is read.
-struct Tee<R> {
-    input: R,
-    copy: Named<SpooledTempFile>,
-}
-
-impl<R: Read> Read for Tee<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = self.input.read(buffer)?;
-        self.copy.write_all(&buffer[..len]).map(|()| len)
-    }
+    spool::verify_first(ciphertext, output, decrypt)
 }
 
 /// A copy that can be read twice, and that nobody can change in between. Never for plaintext.
 pub fn spool(ciphertext: impl Read) -> anyhow::Result<impl Read + Seek + Send> {
-    let mut spool = new_spool();
+    let mut spool = spool::new();
     copy(ciphertext, &mut spool)?;
     spool.rewind().context("cannot read a temporary file")?;
     Ok(spool)
 }
 
-fn new_spool() -> Named<SpooledTempFile> {
-    Named {
-        name: "a temporary file (TMPDIR moves it)".into(),
-        file: SpooledTempFile::new(SPOOL_MEMORY),
-    }
-}
-
 fn copy(input: impl Read, output: Writer) -> anyhow::Result<()> {
     io::copy(&mut io::BufReader::with_capacity(64 << 10, input), output)?;
     Ok(())
-}
-
-/// A file whose errors say which file it is.
-pub struct Named<F> {
-    name: String,
-    file: F,
-}
-
-impl<F> Named<F> {
-    fn explain(&self, verb: &str, error: &io::Error) -> io::Error {
-        io::Error::new(error.kind(), format!("cannot {verb} {}: {error}", self.name))
-    }
-}
-
-impl<F: Read> Read for Named<F> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file.read(buffer).map_err(|error| self.explain("read", &error))
-    }
-}
-
-impl<F: Write> Write for Named<F> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes).map_err(|error| self.explain("write", &error))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush().map_err(|error| self.explain("write", &error))
-    }
-}
-
-impl<F: Seek> Seek for Named<F> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.file.seek(to).map_err(|error| self.explain("seek in", &error))
-    }
 }
 
 /// A standard stream as a file: with no buffer, which would split writes and keep secrets.
@@ -213,6 +156,3 @@ fn unbuffered(stream: impl std::os::fd::AsFd) -> io::Result<std::fs::File> {
 fn unbuffered(stream: impl std::os::windows::io::AsHandle) -> io::Result<std::fs::File> {
     Ok(stream.as_handle().try_clone_to_owned()?.into())
 }
-
-/// A longer spool moves to a file that has no name.
-const SPOOL_MEMORY: usize = 4 << 20;

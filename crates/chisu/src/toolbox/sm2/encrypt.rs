@@ -55,12 +55,12 @@ pub fn run(args: &Args, toolbox: &Toolbox) -> anyhow::Result<()> {
         Layout::Der => Some(ciphertext::Layout::Der),
         Layout::Envelope => None,
     };
-    let key = KeyFile::read_recipient(&args.recipient, toolbox)?.sm2;
+    let key = &KeyFile::read_recipient(&args.recipient, toolbox)?.sm2;
     let input = args.files.input()?;
     let mut output = args.files.output(args.encoding.content(), toolbox)?;
     match layout {
-        Some(layout) => encrypt(&key, layout, input, args.encoding, &mut output, toolbox)?,
-        None => envelop(&key, input, args.encoding, &mut output, toolbox)?,
+        Some(layout) => encrypt(key, layout, input, args.encoding, &mut output, toolbox)?,
+        None => envelop(key, input, args.encoding, &mut output, toolbox)?,
     }
     output.finish()
 }

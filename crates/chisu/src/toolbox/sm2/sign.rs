@@ -85,7 +85,7 @@ pub fn sign(args: &Sign, toolbox: &Toolbox) -> anyhow::Result<()> {
 
 pub fn verify(args: &Verify, toolbox: &Toolbox) -> anyhow::Result<()> {
     let key = *KeyFile::read(&args.key, toolbox)?.sm2.public();
-    let file = Input::open(Some(&args.signature))?.read_all(MAX_SIGNATURE_FILE_LEN)?;
+    let file = Input::open(Some(&args.signature))?.read_all(signature::MAX_FILE_LEN)?;
     let readings = signature::readings(&file)
         .with_context(|| format!("cannot use {}", args.signature.display()))?;
     let id = &args.signer.id()[..];
@@ -143,5 +143,3 @@ const MISTAKEN_IDS: [(&[u8], &str); 2] = [
     (b"", "the empty id, which OpenSSL 3.0 uses by default; if that is right, use --id ''"),
     (DEFAULT_ID, "the default id, 1234567812345678; if that is right, leave out --id"),
 ];
-
-const MAX_SIGNATURE_FILE_LEN: usize = 64 << 10;

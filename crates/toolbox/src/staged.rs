@@ -1,14 +1,15 @@
 //! A file that gets its name only when it is whole.
 //!
 //! On Linux it has no name at all until then, so that not even `kill -9` leaves a part behind.
-//! Elsewhere, and on file systems that cannot do that, a signal handler removes its interim name.
+//! Elsewhere, and on file systems that cannot do that, it has an interim name.
 
-use std::fs::{self, File, Metadata, OpenOptions};
+use std::fs::{File, Metadata, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
+/// Where a file is to go. Dropping it leaves no file behind.
 pub struct Staged {
     path: PathBuf,
     interim: Option<TempPath>,
@@ -17,7 +18,7 @@ pub struct Staged {
 
 impl Staged {
     /// A key replaces nothing. A file that is not private takes the permissions of the one it replaces.
-    pub fn create(
+    pub(crate) fn create(
         path: PathBuf,
         is_private: bool,
         is_key: bool,
@@ -46,6 +47,12 @@ impl Staged {
         Ok((file, Self { path, interim, is_key }))
     }
 
+    /// The name that the file has for now, if any. A process that ends on a signal should remove it.
+    pub fn interim_name(&self) -> Option<&Path> {
+        self.interim.as_deref()
+    }
+
+    /// Puts the file in place.
     pub fn publish(self, file: &File) -> io::Result<()> {
         // Wait for the disk only where a power cut could lose something that has no other copy.
         if self.is_key || self.path.exists() {
@@ -66,10 +73,7 @@ impl Staged {
 }
 
 fn named(folder: &Path, mut options: OpenOptions) -> io::Result<(File, TempPath)> {
-    let (file, interim) = with_interim_name(folder, |name| options.create_new(true).open(name))?;
-    let name = interim.to_path_buf();
-    crate::process::on_interrupt(move || drop(fs::remove_file(&name)))?;
-    Ok((file, interim))
+    with_interim_name(folder, |name| options.create_new(true).open(name))
 }
 
 fn with_interim_name<T>(
@@ -121,6 +125,7 @@ mod nameless {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
     use std::io::Write;
 
     use super::*;
@@ -139,30 +144,5 @@ mod tests {
             .unwrap();
         assert_eq!(fs::read(&path).unwrap(), b"new");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
-    }
-
-    /// The handler ends its process, so the test runs itself again as a child.
-    #[cfg(unix)]
-    #[test]
-    fn ctrl_c_removes_an_interim_name() {
-        use std::process::{self, Command};
-        use std::{env, thread, time};
-
-        const FOLDER: &str = "CHISU_TEST_INTERIM_FOLDER";
-        if let Some(folder) = env::var_os(FOLDER) {
-            let _staged = named(folder.as_ref(), File::options().write(true).clone()).unwrap();
-            assert_eq!(fs::read_dir(folder).unwrap().count(), 1);
-            Command::new("sh")
-                .args(["-c", &format!("kill -INT {}", process::id())])
-                .status()
-                .unwrap();
-            return thread::sleep(time::Duration::from_secs(60));
-        }
-        let (folder, mut child) =
-            (tempfile::tempdir().unwrap(), Command::new(env::current_exe().unwrap()));
-        let output =
-            child.arg("ctrl_c_removes_an_interim_name").env(FOLDER, folder.path()).output();
-        assert_eq!(output.unwrap().status.code(), Some(crate::process::INTERRUPTED));
-        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
     }
 }
