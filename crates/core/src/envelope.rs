@@ -108,7 +108,7 @@ pub fn seal(
     cache: &KeyCache,
     random: &mut Random,
 ) -> Result<Sealed, EnvelopeError> {
-    let salts: Vec<_> = recipients.iter().map(|to| salt(signer, header.id, to.device)).collect();
+    let salts = salts(signer, header.id, recipients.iter().map(|to| to.device));
     let digest = sm3::digest(message);
     let signature = Purpose::Header.sign(signer, &signed_bytes(&header, &digest), random);
     let signed = SignedHeader { header, digest, signature }.to_wire();
@@ -121,21 +121,29 @@ pub fn seal(
     let wrapped = Zeroizing::new(salts.iter().map(|salt| [*key, **salt]).collect::<Vec<_>>());
     let jobs: Vec<(&PublicKey, &[u8])> =
         recipients.iter().zip(&*wrapped).map(|(to, w)| (&to.decrypt, w.as_flattened())).collect();
-    let sc1_digest = sm3::digest(&sc1);
-    let recipients = recipients.iter().zip(cache.encrypt(&jobs, random)).map(|(to, sc2)| {
-        let sc2 = sc2.ok().and_then(|sc2| sc2.try_into().ok()).ok_or(Malformed::Encoding)?;
-        Ok(Recipient { device: to.device, sc3: sc3(&sc1_digest, &sc2), sc2 })
-    });
-    let recipients = recipients.collect::<Result<_, EnvelopeError>>()?;
+    let sc2s = cache.encrypt(&jobs, random).into_iter().map(|sc2| sc2.ok()?.try_into().ok());
+    let sc2s: Vec<[u8; SC2_LEN]> = sc2s.collect::<Option<_>>().ok_or(Malformed::Encoding)?;
+    let sc3s = sc3_prefix(&sm3::digest(&sc1)).finalize_many(&sc2s);
+    let parts = recipients.iter().zip(sc2s).zip(sc3s);
+    let recipients =
+        parts.map(|((to, sc2), sc3)| Recipient { device: to.device, sc2, sc3 }).collect();
     Ok(Sealed { envelope: Envelope { version: V1, sc1, recipients }, key, salts })
 }
 
 /// Lu's Salt for one message and device. It is a keyed hash, so that a sender knows the ACKs of a
 /// thousand devices without storing any.
 pub fn salt(signer: &SecretKey, message: MessageId, recipient: DeviceId) -> Secret<16> {
-    let hash = sm3::Sm3::new().chain("chisu/1 salt").chain(&signer.to_bytes()[..]);
-    let digest = Zeroizing::new(hash.chain(message.0).chain(recipient.0).finalize());
-    std::array::from_fn(|index| digest[index]).into()
+    salts(signer, message, [recipient].into_iter()).remove(0)
+}
+
+fn salts(
+    signer: &SecretKey,
+    message: MessageId,
+    recipients: impl Iterator<Item = DeviceId>,
+) -> Vec<Secret<16>> {
+    let hash = sm3::Sm3::new().chain("chisu/1 salt").chain(&signer.to_bytes()[..]).chain(message.0);
+    let digests = Zeroizing::new(hash.finalize_many(&Vec::from_iter(recipients.map(|to| to.0))));
+    digests.iter().map(|digest| std::array::from_fn(|index| digest[index]).into()).collect()
 }
 
 impl Envelope {
@@ -145,8 +153,9 @@ impl Envelope {
         if envelope.sc1.len() > MAX_SC1_BYTES {
             return Err(EnvelopeError::TooLarge);
         }
-        let sc1_digest = sm3::digest(&envelope.sc1);
-        if envelope.recipients.iter().any(|part| part.sc3 != sc3(&sc1_digest, &part.sc2)) {
+        let sc2s = Vec::from_iter(envelope.recipients.iter().map(|part| &part.sc2));
+        let sc3s = sc3_prefix(&sm3::digest(&envelope.sc1)).finalize_many(&sc2s);
+        if envelope.recipients.iter().map(|part| part.sc3).ne(sc3s) {
             return Err(EnvelopeError::Changed);
         }
         Ok(envelope)
@@ -233,7 +242,11 @@ impl PartialEq for Ack {
 
 /// SC3 has no key: it shows accidents, and SC1's tag and the signature show the rest.
 pub fn sc3(sc1_digest: &[u8; 32], sc2: &[u8; SC2_LEN]) -> [u8; 32] {
-    sm3::Sm3::new().chain([V1::BYTE]).chain(sc1_digest).chain(sc2).finalize()
+    sc3_prefix(sc1_digest).chain(sc2).finalize()
+}
+
+fn sc3_prefix(sc1_digest: &[u8; 32]) -> sm3::Sm3 {
+    sm3::Sm3::new().chain([V1::BYTE]).chain(sc1_digest)
 }
 
 #[derive(MlsSize, MlsEncode, MlsDecode)]

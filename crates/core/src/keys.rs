@@ -1,9 +1,9 @@
 //! Signing for a purpose, and fast operations on other parties' keys.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use chisu_crypto::sm2::{self, PreparedKey, PublicKey, SecretKey, Signature};
+use chisu_crypto::sm2::{self, CompactKey, PreparedKey, PublicKey, SecretKey, Signature};
 
 use crate::environment::Random;
 
@@ -55,12 +55,24 @@ impl Purpose {
 
 /// Builds tables for the public keys that keep coming back. Clones share them.
 #[derive(Clone, Default)]
-pub struct KeyCache(Arc<Mutex<HashMap<PublicKey, Usage>>>);
+pub struct KeyCache {
+    alone: Arc<Mutex<HashMap<PublicKey, Usage>>>,
+    in_batches: Arc<Mutex<Crowd>>,
+}
 
 #[derive(Default)]
 struct Usage {
     count: u32,
     prepared: Option<Arc<PreparedKey>>,
+}
+
+/// The keys that are encrypted to together, which may be thousands.
+#[derive(Default)]
+struct Crowd {
+    batches: u64,
+    counts: HashMap<PublicKey, u32>,
+    /// Each with the last batch that it was in.
+    tables: HashMap<PublicKey, (u64, Arc<CompactKey>)>,
 }
 
 impl KeyCache {
@@ -79,7 +91,7 @@ impl KeyCache {
         }
     }
 
-    /// Encrypts each plaintext to its key: alone by the key's table, or as one batch.
+    /// Encrypts each plaintext to its key: by the key's table, if it has earned one.
     pub(crate) fn encrypt(
         &self,
         jobs: &[(&PublicKey, &[u8])],
@@ -90,11 +102,22 @@ impl KeyCache {
         {
             return vec![prepared.encrypt(plaintext, random)];
         }
-        sm2::batch::encrypt(jobs, random)
+        let tables = lock(&self.in_batches).tables_for(jobs.iter().map(|(key, _)| *key));
+        let (mut known, mut new) = (Vec::new(), Vec::new());
+        for (&(key, plaintext), table) in jobs.iter().zip(&tables) {
+            match table {
+                Some(table) => known.push((&**table, plaintext)),
+                None => new.push((key, plaintext)),
+            }
+        }
+        let mut known = sm2::batch::encrypt_compact(&known, random).into_iter();
+        let mut new = sm2::batch::encrypt(&new, random).into_iter();
+        let next = |table: &Option<_>| if table.is_some() { known.next() } else { new.next() };
+        tables.iter().filter_map(next).collect()
     }
 
     fn prepared(&self, key: &PublicKey) -> Option<Arc<PreparedKey>> {
-        let mut keys = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut keys = lock(&self.alone);
         if keys.len() == MAX_KEYS && !keys.contains_key(key) {
             keys.clear();
         }
@@ -107,8 +130,93 @@ impl KeyCache {
     }
 }
 
+impl Crowd {
+    /// Once the tables are full, only idle ones give way. A group too large for them would otherwise
+    /// build them all again for each message.
+    fn tables_for<'a>(
+        &mut self,
+        keys: impl Iterator<Item = &'a PublicKey>,
+    ) -> Vec<Option<Arc<CompactKey>>> {
+        self.batches += 1;
+        let now = self.batches;
+        if self.tables.len() == MAX_COMPACT_TABLES {
+            self.tables.retain(|_, (used, _)| now - *used < IDLE_BATCHES);
+        }
+        if self.counts.len() > MAX_COUNTED_KEYS {
+            self.counts.clear();
+        }
+        keys.map(|key| self.table_for(key)).collect()
+    }
+
+    fn table_for(&mut self, key: &PublicKey) -> Option<Arc<CompactKey>> {
+        if let Some((used, table)) = self.tables.get_mut(key) {
+            *used = self.batches;
+            return Some(table.clone());
+        }
+        let count = self.counts.entry(*key).or_default();
+        *count = count.saturating_add(1);
+        if *count < USES_BEFORE_COMPACT_TABLE || self.tables.len() == MAX_COMPACT_TABLES {
+            return None;
+        }
+        self.counts.remove(key);
+        let table = Arc::new(CompactKey::new(key));
+        self.tables.insert(*key, (self.batches, table.clone()));
+        Some(table)
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// By then the plain operations have cost about as much as the table will.
 const USES_BEFORE_TABLE: u32 = 16;
+const USES_BEFORE_COMPACT_TABLE: u32 = 4;
 
 /// Bounds the tables' memory. A full cache starts again, and busy keys are soon back.
 const MAX_KEYS: usize = 128;
+
+/// They take 16 MiB.
+const MAX_COMPACT_TABLES: usize = 4096;
+const IDLE_BATCHES: u64 = 1024;
+
+/// Above the devices of the largest group.
+const MAX_COUNTED_KEYS: usize = 1 << 15;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::World;
+
+    #[test]
+    fn a_batch_keeps_its_order_while_some_of_its_keys_have_tables() {
+        let (random, cache) = (&mut World::new(1).random, KeyCache::default());
+        let keys = sm2::batch::generate(9, random);
+        for round in 0..9 {
+            // Each round brings in one more key, and every third sits one out.
+            let chosen = Vec::from_iter((0..=round).rev().filter(|at| (at + round) % 3 > 0));
+            let texts = Vec::from_iter(chosen.iter().map(|&at| [at as u8; 32]));
+            let jobs =
+                chosen.iter().zip(&texts).map(|(&at, text)| (keys[at].public_key(), &text[..]));
+            let sealed = cache.encrypt(&Vec::from_iter(jobs), random);
+            let opened = chosen
+                .iter()
+                .zip(sealed)
+                .map(|(&at, it)| keys[at].decrypt(&it.unwrap()).unwrap().to_vec());
+            assert!(opened.eq(texts));
+        }
+        assert!((1..9).contains(&lock(&cache.in_batches).tables.len()));
+    }
+
+    #[test]
+    fn full_tables_make_room_only_when_some_are_idle() {
+        let keys = sm2::batch::generate(MAX_COMPACT_TABLES + 1, &mut World::new(1).random);
+        let (mut crowd, keys) = (Crowd::default(), keys.iter().map(SecretKey::public_key));
+        for _ in 0..=USES_BEFORE_COMPACT_TABLE {
+            crowd.tables_for(keys.clone());
+        }
+        let last = keys.skip(MAX_COMPACT_TABLES);
+        let waited = (1..).find(|_| crowd.tables_for(last.clone())[0].is_some());
+        assert_eq!((waited, crowd.tables.len()), (Some(IDLE_BATCHES), 1));
+    }
+}

@@ -34,16 +34,22 @@ struct Job<'a> {
 type Pair = (Taken, Taken);
 
 pub fn run(site: &mut Site, size: usize, repeats: &Repeats, rows: &Rows) -> anyhow::Result<()> {
-    let group = Founded::new(site, size)?;
-    let mut job = Job { site, group, size, chatter: Chatter::new(), rows };
-    // First, while the crowd has only one message to read.
-    job.receipts()?;
+    let mut job = Job::new(site, size, rows)?;
     job.lone_messages(repeats)?;
     job.backlog(repeats.backlog)?;
     job.changes(repeats.changes)
 }
 
-impl Job<'_> {
+pub fn receipts(site: &mut Site, size: usize, rows: &Rows) -> anyhow::Result<()> {
+    Job::new(site, size, rows)?.receipts()
+}
+
+impl<'a> Job<'a> {
+    fn new(site: &'a mut Site, size: usize, rows: &'a Rows) -> anyhow::Result<Self> {
+        let group = Founded::new(site, size)?;
+        Ok(Self { site, group, size, chatter: Chatter::new(), rows })
+    }
+
     fn receipts(&mut self) -> anyhow::Result<()> {
         let (id, _) = self.send()?;
         on_every_core(&self.group.crowd, |person| sync(&mut self.site.open(person)?))?;

@@ -40,6 +40,8 @@ enum Job {
     File,
     /// Page through and search a vault
     Vault,
+    /// Take in every receipt of a message to a group. Every member joins, which takes minutes
+    Receipts,
     /// Send, receive, add and remove in a group
     Group,
     /// Create a group and join it
@@ -62,6 +64,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         let done = match job {
             Job::File => file::run(&site, &sizes(1000, [1, 3], "MB")),
             Job::Vault => vault::run(&site, &sizes(1_000_000, [300, 600], "messages")),
+            Job::Receipts => sizes(1000, [4, 6], "devices")
+                .iter()
+                .try_for_each(|(size, rows)| group::receipts(&mut site, *size, rows)),
             Job::Group => sizes(1000, [4, 6], "devices")
                 .iter()
                 .try_for_each(|(size, rows)| group::run(&mut site, *size, &repeats, rows)),
