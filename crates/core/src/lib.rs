@@ -14,6 +14,7 @@ pub mod ids;
 pub mod invitation;
 pub mod keys;
 pub mod limits;
+pub mod page_cache;
 pub mod passphrase;
 pub mod payload;
 pub mod private_files;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use chisu_core::limits::BLOB_PIECE_BYTES;
+use chisu_core::page_cache::WriteBehind;
 use chisu_core::private_files;
 use chisu_core::storage_key::Blinded;
 use chisu_link::Refusal;
@@ -77,8 +78,8 @@ impl Upload {
         let is_due = stored == self.length
             || stored - synced >= SYNC_BYTES
             || synced_at.elapsed() >= SYNC_INTERVAL;
-        let mut write = || {
-            self.file.write_all(piece)?;
+        let write = || {
+            WriteBehind(&self.file).write_all(piece)?;
             if is_due {
                 self.file.sync_data()?;
             }

@@ -1,6 +1,5 @@
-//! Sealed files on the relay: making one, and moving it either way a piece at a time.
+//! Sealed files on the relay: making and opening one, and uploading it a piece at a time.
 
-use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 use std::num::NonZeroUsize;
 
@@ -9,12 +8,11 @@ use chisu_core::ids::BlobId;
 use chisu_core::limits::{BLOB_PIECE_BYTES, MAX_PARCEL_BYTES};
 use chisu_core::payload::{Blob, Bytes, Parcel};
 use chisu_core::sealed::{self, FileKey, Header, Sealer};
-use chisu_link::proto::{GetBlobRequest, PutBlobRequest};
+use chisu_link::proto::PutBlobRequest;
 use chisu_link::{LinkError, Refusal};
 
 use super::Meter;
 use crate::device::Device;
-use crate::relay::Relay;
 use crate::{Client, Error};
 
 /// A blob that is about to be sealed.
@@ -22,16 +20,6 @@ pub(crate) struct Sealing {
     id: BlobId,
     key: FileKey,
     sealer: Sealer,
-}
-
-/// A blob's bytes in order: first from a part that was kept, then from the relay and into that part.
-pub(super) struct Download<'a, 'm> {
-    relay: &'a mut Relay,
-    blob: &'a Blob,
-    part: Option<&'a File>,
-    meter: Meter<'m>,
-    offset: u64,
-    piece: Cursor<Vec<u8>>,
 }
 
 impl Sealing {
@@ -138,12 +126,7 @@ impl Client {
             Parcel::Stored(blob) if blob.length > MAX_PARCEL_BYTES => return Ok(None),
             Parcel::Stored(blob) => (blob, Vec::new()),
         };
-        match open(
-            &self.device,
-            &blob,
-            Download::new(&mut self.relay, &blob, None, &|_, _| ()),
-            &mut bytes,
-        ) {
+        match self.download(&blob, None, &mut bytes, &|_, _| ()) {
             Ok(()) => Ok(Some(bytes)),
             Err(error) if is_gone(&error) => Ok(None),
             Err(error) => Err(error),
@@ -154,43 +137,6 @@ impl Client {
 /// Whether trying a download again would not help.
 pub(crate) fn is_gone(error: &Error) -> bool {
     matches!(error, Error::BadFile | Error::Link(LinkError::Refused(Refusal::NoSuchBlob)))
-}
-
-impl<'a, 'm> Download<'a, 'm> {
-    pub fn new(
-        relay: &'a mut Relay,
-        blob: &'a Blob,
-        part: Option<&'a File>,
-        meter: Meter<'m>,
-    ) -> Self {
-        Self { relay, blob, part, meter, offset: 0, piece: Cursor::default() }
-    }
-
-    fn next_piece(&mut self) -> io::Result<Vec<u8>> {
-        let size = (self.blob.length - self.offset).min(BLOB_PIECE_BYTES as u64);
-        let mut piece = Vec::new();
-        self.part.map(|part| part.take(size).read_to_end(&mut piece)).transpose()?;
-        if piece.is_empty() {
-            let request = GetBlobRequest { id: self.blob.id.to_wire(), offset: self.offset };
-            piece = self.relay.call(request).map_err(smuggle)?.data.into();
-            piece.truncate(size as usize);
-            self.part.map(|mut part| part.write_all(&piece)).transpose()?;
-        }
-        Ok(piece)
-    }
-}
-
-impl Read for Download<'_, '_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.piece.position() == self.piece.get_ref().len() as u64
-            && self.offset < self.blob.length
-        {
-            self.piece = Cursor::new(self.next_piece()?);
-            self.offset += self.piece.get_ref().len() as u64;
-            (self.meter)(self.offset, self.blob.length);
-        }
-        self.piece.read(buffer)
-    }
 }
 
 /// Fits an envelope or a slot with room to spare.

@@ -2,6 +2,7 @@
 //! until its message is erased.
 
 pub(crate) mod blobs;
+mod download;
 mod names;
 
 use std::fs::{self, File};
@@ -12,13 +13,14 @@ use std::time::Duration;
 use chisu_core::content::{Attachment, Post};
 use chisu_core::ids::{BlobId, EntryId};
 use chisu_core::limits::{MAX_FILE_BYTES, MAX_FILE_NAME_BYTES};
+use chisu_core::page_cache::{self, WriteBehind};
 use chisu_core::payload::Blob;
 use chisu_core::private_files;
 use chisu_link::{LinkError, Refusal};
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 use tempfile::NamedTempFile;
 
-use self::blobs::{Download, Sealing, smuggle};
+use self::blobs::{Sealing, smuggle};
 use crate::thread::Thread;
 use crate::vault::{Tx, record};
 use crate::{Client, Error, Failure};
@@ -65,7 +67,7 @@ impl Client {
             return Err(Error::TooLong);
         }
         let (mut input, file) = (Counted { input, bytes: 0, meter }, self.spool()?);
-        let blob = Sealing::new(&self.device).seal(&mut input, file.as_file())?;
+        let blob = Sealing::new(&self.device).seal(&mut input, WriteBehind(file.as_file()))?;
         Ok(Staged { attachment: Attachment { name: name.into(), size: input.bytes, blob }, file })
     }
 
@@ -92,7 +94,10 @@ impl Client {
         let uploaded = match File::open(&path) {
             // Another process is at it.
             Ok(source) if source.try_lock().is_err() => return Ok(()),
-            Ok(source) => self.put_blob(&file.blob, &source, meter),
+            Ok(source) => self.put_blob(&file.blob, &source, &|stored, length| {
+                release_behind(&source, stored);
+                meter(stored, length);
+            }),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::BadFile),
             Err(error) => Err(Error::file(&path)(error)),
         };
@@ -158,12 +163,7 @@ impl Client {
             part.lock().map(|()| part)
         };
         let part = locked().map_err(Error::file(path))?;
-        let opened = blobs::open(
-            &self.device,
-            blob,
-            Download::new(&mut self.relay, blob, Some(&part), meter),
-            output,
-        );
+        let opened = self.download(blob, Some(&part), output, meter);
         if matches!(opened, Err(Error::BadFile)) {
             part.set_len(0).map_err(Error::file(path))?;
         }
@@ -258,6 +258,11 @@ impl Client {
     }
 }
 
+/// Frees the cache of the last stretch of a kept copy, which is unlikely to be read again soon.
+fn release_behind(file: &File, end: u64) {
+    page_cache::release(file, end.saturating_sub(RELEASED_BYTES)..end);
+}
+
 struct Counted<'a, R> {
     input: R,
     bytes: u64,
@@ -277,6 +282,9 @@ impl<R: Read> Read for Counted<'_, R> {
         if self.bytes > MAX_FILE_BYTES { Err(smuggle(Error::FileTooLarge)) } else { Ok(read) }
     }
 }
+
+/// Longer than a disk lags behind, since what it has yet to write cannot be freed.
+const RELEASED_BYTES: u64 = 32 << 20;
 
 const SPOOL_PREFIX: &str = "spool-";
 const SPOOL_LIFETIME: Duration = Duration::from_hours(24);
