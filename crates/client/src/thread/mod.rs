@@ -196,9 +196,9 @@ impl<'a> Thread<'a> {
                 Stance::make_contact(tx, self.device, address)?;
             }
         }
-        tx.put(chat, &self.state)?;
+        tx.put_if_changed(chat, &self.state)?;
         match self.due()? {
-            Some(at) => tx.put(chat, &Due { chat: chat.clone(), at }),
+            Some(at) => tx.put_if_changed(chat, &Due { chat: chat.clone(), at }),
             None => tx.remove::<Due>(chat),
         }
     }

@@ -16,8 +16,9 @@ use chisu_core::private_files;
 use chisu_core::secret::Secret;
 use chisu_core::storage_key::{Blinded, OpenError, StorageKey};
 use mls_rs_codec::MlsEncode;
+use rusqlite::config::DbConfig;
 use rusqlite::types::FromSql;
-use rusqlite::{Connection, OptionalExtension, Params, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OptionalExtension, Params};
 
 pub(crate) use self::entries::{BLANK, Departure, Origin, Place, Row, Stored};
 pub(crate) use self::lock::Lock;
@@ -35,6 +36,8 @@ pub(crate) struct Vault {
     random: Random,
     gate: Option<WriteGate>,
     cache: RefCell<Cache>,
+    /// Whether the connection is set to sync each commit.
+    is_durable: Cell<bool>,
 }
 
 /// One transaction.
@@ -96,7 +99,17 @@ impl Vault {
     ) -> Self {
         let (key, cache) = (StorageKey::new(&*root), RefCell::default());
         let time_mask = (u128::from_be_bytes(key.blind("time", &0u8)) >> 67) as u64 + 1;
-        Self { home: home.into(), sql, root, key, time_mask, random, gate, cache }
+        Self {
+            home: home.into(),
+            sql,
+            root,
+            key,
+            time_mask,
+            random,
+            gate,
+            cache,
+            is_durable: Cell::new(true),
+        }
     }
 
     pub fn home(&self) -> &Path {
@@ -115,37 +128,44 @@ impl Vault {
 
     /// Reads from one consistent snapshot.
     pub fn read<T>(&self, work: impl FnOnce(&Tx<'_>) -> Result<T, Error>) -> Result<T, Error> {
-        self.transact(TransactionBehavior::Deferred, work)
+        self.transact(false, work)
     }
 
     /// Commits all of `work` durably, or none of it. Whatever `work` reads stays current until then.
     pub fn write<T>(&self, work: impl FnOnce(&Tx<'_>) -> Result<T, Error>) -> Result<T, Error> {
-        self.transact(TransactionBehavior::Immediate, work)
+        self.set_durable(true)?;
+        self.transact(true, work)
     }
 
     /// As [`write`](Self::write), without waiting for the disk. It outlasts the process, but a power
     /// cut before the next durable write may undo it, so `work` must be safe to do again.
     pub fn note<T>(&self, work: impl FnOnce(&Tx<'_>) -> Result<T, Error>) -> Result<T, Error> {
-        self.sql.pragma_update(None, "synchronous", "NORMAL")?;
-        let noted = self.write(work);
-        self.sql.pragma_update(None, "synchronous", "FULL")?;
-        noted
+        self.set_durable(false)?;
+        self.transact(true, work)
     }
 
+    fn set_durable(&self, durable: bool) -> Result<(), Error> {
+        if self.is_durable.get() != durable {
+            self.sql.pragma_update(None, "synchronous", if durable { "FULL" } else { "NORMAL" })?;
+            self.is_durable.set(durable);
+        }
+        Ok(())
+    }
+
+    /// With statements of its own: rusqlite's transactions parse theirs anew each time.
     fn transact<T>(
         &self,
-        behavior: TransactionBehavior,
+        writes: bool,
         work: impl FnOnce(&Tx<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let sql = Transaction::new_unchecked(&self.sql, behavior)?;
-        let Self { key, time_mask, random, cache, .. } = self;
-        let revision = Cell::new(None);
-        let value = work(&Tx { sql: &sql, key, time_mask: *time_mask, random, cache, revision })?;
-        if let (Some(gate), TransactionBehavior::Immediate) = (&self.gate, behavior) {
+        let Self { sql, key, time_mask, random, cache, .. } = self;
+        sql.prepare_cached(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" })?.execute([])?;
+        let tx = Tx { sql, key, time_mask: *time_mask, random, cache, revision: Cell::new(None) };
+        let value = work(&tx)?;
+        if let Some(gate) = self.gate.as_ref().filter(|_| writes) {
             gate().map_err(Error::file(&self.home))?;
         }
-        sql.commit()?;
-        Ok(value)
+        tx.execute("COMMIT", []).map(|()| value)
     }
 
     /// Empties the write-ahead log, which holds earlier versions of rows and so spent keys.
@@ -155,6 +175,15 @@ impl Vault {
         let blocked = self.sql.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
         self.sql.busy_timeout(BUSY_TIMEOUT)?;
         Ok(blocked.map(|blocked: bool| !blocked)?)
+    }
+}
+
+impl Drop for Tx<'_> {
+    fn drop(&mut self) {
+        if !self.sql.is_autocommit() {
+            // Should this fail, the next transaction cannot begin, and says so.
+            drop(self.execute("ROLLBACK", []));
+        }
     }
 }
 
@@ -221,6 +250,8 @@ fn connect(path: &Path) -> Result<Connection, Error> {
     let sql = Connection::open(path)?;
     sql.busy_timeout(BUSY_TIMEOUT)?;
     sql.set_prepared_statement_cache_capacity(96);
+    // Or a statement whose LIMIT is a parameter is compiled again for each use.
+    sql.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     // FULL: MLS state must be on disk before a ciphertext made from it leaves.
     sql.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;

@@ -9,6 +9,7 @@ use chisu_core::payload::Bytes;
 use chisu_core::secret::SecretBytes;
 use chisu_core::storage_key::Blinded;
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
+use subtle::ConstantTimeEq;
 
 use super::Tx;
 use crate::{Chat, Error};
@@ -117,18 +118,23 @@ type Built = (Vec<u8>, Box<dyn Any + Send>);
 
 impl Tx<'_> {
     pub fn get<R: Record>(&self, key: &R::Key) -> Result<Option<R>, Error> {
-        let place = self.place_of::<R>(key);
-        let sql = "SELECT value FROM record WHERE kind = ?1 AND key = ?2";
-        let sealed: Option<Vec<u8>> = self.scalar(sql, place)?;
-        sealed.map(|sealed| self.open_record(place, &sealed)?.read()).transpose()
+        self.get_loose(self.place_of::<R>(key))?.map(|loose| loose.read()).transpose()
     }
 
     pub fn put<R: Record>(&self, key: &R::Key, record: &R) -> Result<(), Error> {
-        self.put_loose(&Loose {
-            kind: R::KIND as u8,
-            key: key.bytes(),
-            value: record.to_wire().into(),
-        })
+        self.put_loose(&Loose::new(key, record))
+    }
+
+    /// As [`put`](Self::put), for a small record that is often as it was. Reading it costs far less
+    /// than writing its page to the log.
+    pub fn put_if_changed<R: Record>(&self, key: &R::Key, record: &R) -> Result<(), Error> {
+        let new = Loose::new(key, record);
+        let is_same = |old: Loose| bool::from(old.value.ct_eq(&new.value));
+        if self.get_loose(self.place_of::<R>(key))?.is_some_and(is_same) {
+            Ok(())
+        } else {
+            self.put_loose(&new)
+        }
     }
 
     /// Changes a record that starts as its default.
@@ -188,10 +194,15 @@ impl Tx<'_> {
         key: &R::Key,
         build: impl FnOnce(R) -> T,
     ) -> Result<Option<Arc<T>>, Error> {
-        let found = match self.recall::<R, Arc<T>>(key)? {
-            None => self.get(key)?.map(build).map(Arc::new),
-            kept => kept,
-        };
+        let place = self.place_of::<R>(key);
+        let Some(stamp) = self.stamp(place)? else { return Ok(None) };
+        let cache = self.cache.borrow();
+        let kept = cache.0.get(&place).filter(|(then, _)| *then == stamp);
+        if let Some(kept) = kept.and_then(|(_, kept)| kept.downcast_ref::<Arc<T>>()) {
+            return Ok(Some(kept.clone()));
+        }
+        drop(cache);
+        let found = self.get(key)?.map(build).map(Arc::new);
         found.clone().map(|value| self.remember::<R>(key, value)).transpose()?;
         Ok(found)
     }
@@ -214,6 +225,12 @@ impl Tx<'_> {
              ON CONFLICT DO UPDATE SET stamp = ?3, revision = ?4, value = ?5",
             (kind, key, &sealed[..STAMP_LEN], revision, &sealed),
         )
+    }
+
+    fn get_loose(&self, place: (u8, Blinded)) -> Result<Option<Loose>, Error> {
+        let sql = "SELECT value FROM record WHERE kind = ?1 AND key = ?2";
+        let sealed: Option<Vec<u8>> = self.scalar(sql, place)?;
+        sealed.map(|sealed| self.open_record(place, &sealed)).transpose()
     }
 
     fn each_record(
@@ -252,6 +269,10 @@ impl Tx<'_> {
 }
 
 impl Loose {
+    fn new<R: Record>(key: &R::Key, record: &R) -> Self {
+        Self { kind: R::KIND as u8, key: key.bytes(), value: record.to_wire().into() }
+    }
+
     pub fn is_portable(&self) -> bool {
         self.kind >= FIRST_PORTABLE
     }
