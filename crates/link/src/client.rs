@@ -1,7 +1,7 @@
 //! The device's end, over TCP.
 
 use std::io;
-use std::sync::{Arc, LazyLock, mpsc};
+use std::sync::Arc;
 use std::time::Duration;
 
 use chisu_core::address::Endpoint;
@@ -12,7 +12,7 @@ use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use rustls::ClientConfig;
 use tokio::net::TcpStream;
-use tokio::runtime::Runtime;
+use tokio::runtime::{Handle, Runtime};
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use tonic::body::Body;
@@ -33,15 +33,15 @@ impl Transport for Tcp {
     ) -> Result<Arc<dyn Connection>, LinkError> {
         let relay_key = relay.public_key().map_err(|error| unreachable("its key", error))?;
         let config = tls::client_config(&relay_key, key).map_err(|e| unreachable("TLS", e))?;
+        let driver = Driver::new().map_err(|error| unreachable("no socket", error))?;
         let mut failure = LinkError::Unreachable("it has no address".into());
         for address in &relay.addresses {
-            let (address, config) = (address.clone(), config.clone());
-            let dialled = run(async move {
-                let dialled = timeout(CONNECT_TIMEOUT, dial(&address, config)).await;
-                dialled.unwrap_or_else(|_| Err(unreachable(&address, "timed out")))
+            let dialled = driver.run(async {
+                let dialled = timeout(CONNECT_TIMEOUT, dial(address, config.clone())).await;
+                dialled.unwrap_or_else(|_| Err(unreachable(address, "timed out")))
             });
             match dialled {
-                Ok(client) => return Ok(Arc::new(Grpc(client))),
+                Ok(client) => return Ok(Arc::new(Grpc(client, driver))),
                 // An impostor matters more than a dead address after it.
                 Err(_) if matches!(failure, LinkError::WrongRelayKey(_)) => {}
                 Err(error) => failure = error,
@@ -51,7 +51,11 @@ impl Transport for Tcp {
     }
 }
 
-struct Grpc(RelayClient<Channel>);
+struct Grpc(RelayClient<Channel>, Driver);
+
+/// Runs a connection on the thread of whoever is calling, which saves two wake-ups in each call.
+/// Between calls nothing answers the relay's pings, so it closes a connection that lies idle.
+struct Driver(Option<Runtime>);
 
 pub(crate) type Channel =
     BoxCloneSyncService<hyper::Request<Body>, hyper::Response<Incoming>, hyper::Error>;
@@ -60,7 +64,7 @@ impl Connection for Grpc {
     fn exchange(&self, request: Request) -> Result<Reply, LinkError> {
         let held = if matches!(request, Request::Wait(_)) { MAX_WAIT } else { Duration::ZERO };
         let client = self.0.clone();
-        run(async move {
+        self.1.run(async move {
             let reply = timeout(held + CALL_TIMEOUT, calls::send(client, request)).await;
             Ok(reply.map_err(|_| LinkError::Broken("timed out".into()))??)
         })
@@ -95,19 +99,33 @@ fn unreachable(what: impl std::fmt::Display, cause: impl std::fmt::Display) -> L
     LinkError::Unreachable(format!("{what}: {cause}"))
 }
 
-/// Blocks on work that runs on the link's own thread. That thread answers pings between calls, and
-/// lets callers block whether or not they are inside a runtime of their own.
-fn run<T: Send + 'static>(
-    work: impl Future<Output = Result<T, LinkError>> + Send + 'static,
-) -> Result<T, LinkError> {
-    static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
-        let mut builder = tokio::runtime::Builder::new_multi_thread();
-        builder.worker_threads(1).thread_name("chisu-link").enable_all().build()
-    });
-    let runtime = RUNTIME.as_ref().map_err(|error| unreachable("no thread", error))?;
-    let (sender, receiver) = mpsc::sync_channel(1);
-    runtime.spawn(async move { sender.send(work.await).is_ok() });
-    receiver.recv().map_err(|_| LinkError::Broken("its thread stopped".into()))?
+impl Driver {
+    fn new() -> io::Result<Self> {
+        Ok(Self(Some(tokio::runtime::Builder::new_current_thread().enable_all().build()?)))
+    }
+
+    fn run<T: Send>(
+        &self,
+        work: impl Future<Output = Result<T, LinkError>> + Send,
+    ) -> Result<T, LinkError> {
+        let stopped = || LinkError::Broken("its thread stopped".into());
+        let runtime = self.0.as_ref().ok_or_else(stopped)?;
+        if Handle::try_current().is_err() {
+            return runtime.block_on(work);
+        }
+        // A thread that is inside a runtime of the caller's may not block on another.
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().spawn_scoped(scope, || runtime.block_on(work));
+            thread.ok().and_then(|thread| thread.join().ok()).ok_or_else(stopped)?
+        })
+    }
+}
+
+impl Drop for Driver {
+    /// A plain drop would wait for a name that is still being resolved, and panic inside a runtime.
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(Runtime::shutdown_background);
+    }
 }
 
 /// For one address: TCP, TLS and HTTP/2 together.
