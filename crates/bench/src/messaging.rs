@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use chisu_client::{Client, Options};
+use chisu_client::{Client, Error, Options, Report};
 use serde_json::{Value, json};
 
 use crate::clock;
@@ -32,7 +32,11 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     }
     let domain = Domain::found(&args.chisu)?;
     let trips = &texts[..texts.len().min(ROUND_TRIPS)];
-    println!("{}", summary("A to B to A, through the SDK", round_trips(&domain, trips)?));
+    let ways: [(_, Take); 2] = [("`receive`", Client::receive), ("`sync`", Client::sync)];
+    for (name, take) in ways {
+        let times = round_trips(&domain, trips, take)?;
+        println!("{}", summary(&format!("A to B to A, through the SDK's {name}"), times));
+    }
     let sends = (0..SINGLE_SENDS).map(|_| wall(|| domain.output("--home alice send bob hello")));
     println!("{}", summary("one `send`, with unlocking", sends.collect::<Result<_, _>>()?));
     Ok(())
@@ -71,14 +75,17 @@ fn abandon(error: anyhow::Error) {
     eprintln!("{error:#}; stop this with Ctrl-C");
 }
 
-fn round_trips(domain: &Domain, texts: &[String]) -> anyhow::Result<Vec<f64>> {
+/// How a client takes in its mail.
+type Take = fn(&mut Client) -> Result<Report, Error>;
+
+fn round_trips(domain: &Domain, texts: &[String], take: Take) -> anyhow::Result<Vec<f64>> {
     let (mut alice, mut bob) =
         (domain.open("alice", Options::default())?, domain.open("bob", Options::default())?);
     let (to_alice, to_bob) = (alice.address().clone(), bob.address().clone());
     std::thread::scope(|scope| {
         scope.spawn(|| {
             let echoed = texts.iter().try_for_each(|text| {
-                expect(&mut bob, text)?;
+                expect(&mut bob, text, take)?;
                 bob.queue(&to_alice, text)?;
                 Ok(bob.sync().map(drop)?)
             });
@@ -88,14 +95,14 @@ fn round_trips(domain: &Domain, texts: &[String]) -> anyhow::Result<Vec<f64>> {
             wall(|| {
                 alice.queue(&to_bob, text)?;
                 alice.sync()?;
-                expect(&mut alice, text)
+                expect(&mut alice, text, take)
             })
         };
         texts.iter().map(trip).collect()
     })
 }
 
-fn expect(client: &mut Client, text: &str) -> anyhow::Result<()> {
+fn expect(client: &mut Client, text: &str, take: Take) -> anyhow::Result<()> {
     loop {
         if let Some(batch) = client.unshown()? {
             ensure!(
@@ -105,7 +112,7 @@ fn expect(client: &mut Client, text: &str) -> anyhow::Result<()> {
             return Ok(client.mark_shown(batch)?);
         }
         client.wait(Duration::MAX)?;
-        client.sync()?;
+        take(client)?;
     }
 }
 

@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn take_turn(bot: &mut Client) -> Result<(), Error> {
-    bot.sync()?;
+    let report = bot.receive()?;
     while let Some(batch) = bot.unshown()? {
         for entry in &batch.entries {
             // In a group it would answer everybody, and two bots would answer each other for ever.
@@ -47,6 +47,6 @@ fn take_turn(bot: &mut Client) -> Result<(), Error> {
         }
         bot.mark_shown(batch)?;
     }
-    // Returns at once if answers are queued, and the next turn sends them.
-    bot.wait(Duration::MAX)
+    // The next turn sends the answers, with the receipts.
+    if report.more { Ok(()) } else { bot.wait(Duration::MAX) }
 }

@@ -30,8 +30,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Calls block. To stay online, loop over `sync`, `unshown` and [`wait`](Client::wait), as
-//! `examples/echo_bot.rs` does. [`Options`] passes in the clock, the randomness and the transport.
+//! Calls block. To stay online, loop over [`receive`](Client::receive), `unshown` and
+//! [`wait`](Client::wait), as `examples/echo_bot.rs` does. [`Options`] passes in the clock, the
+//! randomness and the transport.
 #![forbid(unsafe_code)]
 
 mod archive;

@@ -18,7 +18,7 @@ pub struct Report {
     pub rejected: Vec<Rejection>,
     /// The conversations whose messages or changes stay in the outbox, and why.
     pub delayed: BTreeMap<Chat, Delay>,
-    /// The mailbox holds more, and nothing has been sent yet. Only `sync_step` leaves this set.
+    /// The mailbox is not done with, and nothing has been sent yet. A whole `sync` never leaves this set.
     pub more: bool,
     /// Why the relay would not take the backup.
     pub backup_refused: Option<Refusal>,

@@ -12,10 +12,10 @@ use chisu_link::LinkError;
 use chisu_link::proto::{Mail, mail};
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
-use super::Progress;
+use super::{Progress, Unanswered};
 use crate::contacts::{Life, Pin};
 use crate::device::Device;
-use crate::thread::{Letter, Received, SlotOwner, Thread};
+use crate::thread::{Letter, Missive, Received, SlotOwner, Thread};
 use crate::vault::{Tx, record};
 use crate::{Chat, Client, Error, Rejection, Report, Trace};
 
@@ -61,11 +61,23 @@ struct Intake {
 }
 
 impl Client {
-    pub(super) fn take_in(&mut self, mail: Vec<Mail>, report: &mut Report) -> Result<(), Error> {
+    /// Given the mail's ids as `unanswered`, it leaves them and the receipts for the next sync.
+    pub(super) fn take_in(
+        &mut self,
+        mail: Vec<Mail>,
+        unanswered: Option<&[Vec<u8>]>,
+        report: &mut Report,
+    ) -> Result<(), Error> {
         let pieces = open(mail, &self.device, report);
         self.learn_senders(&pieces)?;
         let mut intake = Intake { pieces, sought: BTreeSet::new(), received: Received::default() };
-        while let Some(need) = self.vault.write(|tx| intake.store(tx, &self.device))? {
+        while let Some(need) = self.vault.write(|tx| {
+            let need = intake.store(tx, &self.device)?;
+            if let (None, Some(taken)) = (&need, unanswered) {
+                Unanswered::put(tx, taken, &mut intake.received.replies)?;
+            }
+            Ok(need)
+        })? {
             match need {
                 Need::Slots(owner, epoch) => self.follow_slots(&owner, epoch, report)?,
                 Need::Parcel(parcel) => {
@@ -79,8 +91,12 @@ impl Client {
         let Received { messages, replies, mut rejected, .. } = intake.received;
         report.received += messages;
         report.rejected.append(&mut rejected);
-        // If the relay has no room for the answers, the senders' retries bring another chance.
-        // Giving up here would stop this device from freeing any.
+        self.answer(replies)
+    }
+
+    /// If the relay has no room for the answers, the senders' retries bring another chance. Giving up
+    /// here would stop this device from freeing any.
+    pub(super) fn answer(&mut self, replies: Vec<Missive>) -> Result<(), Error> {
         match self.post(replies) {
             Ok(_) | Err(Error::Link(LinkError::Refused(_))) => Ok(()),
             Err(error) => Err(error),
@@ -102,7 +118,7 @@ impl Client {
             id: held.id.to_wire(),
             item: Some(mail::Item::Envelope(held.envelope.to_wire())),
         };
-        self.take_in(ready.iter().map(as_mail).collect(), report)?;
+        self.take_in(ready.iter().map(as_mail).collect(), None, report)?;
         self.vault.write(|tx| {
             ready.iter().try_for_each(|held| tx.remove::<Held>(&held.id))?;
             tx.update(&(), |progress: &mut Progress| progress.release_held = false)

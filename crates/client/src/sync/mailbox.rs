@@ -12,9 +12,14 @@ use crate::{Client, Error, Event, Report};
 
 impl Client {
     /// Takes in mail until the mailbox has been seen to its end, or for one step's worth. Mail is
-    /// deleted only after it is in the vault and acknowledged, so a crash repeats it at worst.
-    pub(super) fn drain(&mut self, report: &mut Report) -> Result<FetchReply, Error> {
-        let mut mailbox = self.fetch(Vec::new(), false)?;
+    /// deleted only once it is in the vault and its receipts are there or on the relay, so a crash
+    /// repeats it at worst. `taken` is such mail.
+    pub(super) fn drain(
+        &mut self,
+        taken: Vec<Vec<u8>>,
+        report: &mut Report,
+    ) -> Result<FetchReply, Error> {
+        let mut mailbox = self.fetch(taken, false)?;
         self.release_held(report)?;
         let mut is_empty = mailbox.mail.is_empty();
         for round in 1.. {
@@ -24,7 +29,7 @@ impl Client {
                 break;
             }
             let taken = mail.iter().map(|mail| mail.id.clone()).collect();
-            self.take_in(mail, report)?;
+            self.take_in(mail, None, report)?;
             let last = !more || round == BATCHES_PER_STEP;
             mailbox = self.fetch(taken, last)?;
             is_empty = mailbox.mail.is_empty() && !mailbox.more;
@@ -43,7 +48,11 @@ impl Client {
         Ok(mailbox)
     }
 
-    fn fetch(&mut self, mut delete: Vec<Vec<u8>>, delete_only: bool) -> Result<FetchReply, Error> {
+    pub(super) fn fetch(
+        &mut self,
+        mut delete: Vec<Vec<u8>>,
+        delete_only: bool,
+    ) -> Result<FetchReply, Error> {
         loop {
             let Progress { counter, accepted, changes_until: changes_since, .. } =
                 self.progress()?;
@@ -109,10 +118,14 @@ impl Client {
 
     /// Has the next call tell the relay what this vault knows of its own account.
     pub(crate) fn announce(&mut self) -> Result<(), Error> {
-        let mut revocations =
-            self.pin(self.address())?.map(|own| own.revocations).unwrap_or_default();
+        let (own, progress): (Option<Pin>, Option<Progress>) =
+            self.vault.read(|tx| Ok((tx.get(self.address())?, tx.get(&())?)))?;
+        let mut revocations = own.map(|own| own.revocations).unwrap_or_default();
         revocations.retain(|gone| gone.account_key == *self.device.account().1);
-        self.relay.announce(Announcement { revocations, renewed_at: self.progress()?.renewed_at });
+        self.relay.announce(Announcement {
+            revocations,
+            renewed_at: progress.unwrap_or_default().renewed_at,
+        });
         Ok(())
     }
 }

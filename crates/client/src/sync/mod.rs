@@ -4,6 +4,7 @@ mod inbox;
 mod mailbox;
 mod outbound;
 mod slots;
+mod unanswered;
 mod upkeep;
 
 use std::time::Duration;
@@ -13,6 +14,7 @@ use chisu_link::MAX_WAIT;
 use chisu_link::proto::WaitRequest;
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
+use self::unanswered::Unanswered;
 pub(crate) use self::upkeep::is_past_grace;
 use crate::device::Identity;
 use crate::thread::{Due, Thread};
@@ -104,11 +106,18 @@ impl Client {
         // Files may take minutes, so they go before the lock is taken, and the backup after.
         self.upload_all()?;
         let syncing = Lock::syncing(self.vault.home())?;
-        let mailbox = self.drain(report)?;
+        let unanswered = self.vault.read(|tx| tx.get::<Unanswered>(&()))?;
+        let was_unanswered = unanswered.is_some();
+        let Unanswered { taken, mut receipts } = unanswered.unwrap_or_default();
+        let mailbox = self.drain(taken.into_iter().map(|id| id.0).collect(), report)?;
         report.more = mailbox.more;
         if !report.more {
             self.keep_house(&mailbox)?;
-            self.send_what_is_due(report)?;
+            self.send_what_is_due(&mut receipts, report)?;
+        }
+        if was_unanswered {
+            self.answer(receipts)?;
+            self.vault.note(|tx| tx.remove::<Unanswered>(&()))?;
         }
         if let Some(relay) = self.relay.take_new_card() {
             let identity = Identity { relay, ..Identity::clone(&self.device.identity) };

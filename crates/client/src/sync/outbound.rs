@@ -16,16 +16,26 @@ use super::Progress;
 use crate::backoff::is_due;
 use crate::mls::Package;
 use crate::thread::{Due, Missive, Outbound, Step, Thread, Told, seal};
+use crate::vault::Tx;
 use crate::{Chat, Client, Delay, Error, Failure, Report};
 
 /// The parts that the relay did not take, by envelope and device, and why.
 type Skipped = BTreeMap<(usize, DeviceId), Refusal>;
 
 impl Client {
-    pub(super) fn send_what_is_due(&mut self, report: &mut Report) -> Result<(), Error> {
+    pub(super) fn has_work(&self, tx: &Tx<'_>) -> Result<bool, Error> {
+        Ok(tx.all::<Due>()?.iter().any(|due| is_due(due.at, self.device.now(), LONGEST_TIMER)))
+    }
+
+    /// The first batch takes `receipts` along.
+    pub(super) fn send_what_is_due(
+        &mut self,
+        receipts: &mut Vec<Missive>,
+        report: &mut Report,
+    ) -> Result<(), Error> {
         for Due { chat, at } in self.vault.read(|tx| tx.all())? {
             if is_due(at, self.device.now(), LONGEST_TIMER) {
-                let delay = match self.tend(&chat, report) {
+                let delay = match self.tend(&chat, receipts, report) {
                     Err(Error::Link(LinkError::Refused(Refusal::Quota))) => {
                         Some(Delay::Refused(Refusal::Quota))
                     }
@@ -38,7 +48,12 @@ impl Client {
     }
 
     /// Returns why work is left, if any is.
-    fn tend(&mut self, chat: &Chat, report: &mut Report) -> Result<Option<Delay>, Error> {
+    fn tend(
+        &mut self,
+        chat: &Chat,
+        receipts: &mut Vec<Missive>,
+        report: &mut Report,
+    ) -> Result<Option<Delay>, Error> {
         let (mut has_looked_up, mut seen_empty, mut turns) = (false, None, 0);
         while turns < MAX_TURNS {
             turns += 1;
@@ -71,7 +86,7 @@ impl Client {
                     if seen_empty != Some(slot.name) && self.catch_up(chat, &slot, report)? => {}
                 Step::Send(slot) => {
                     (seen_empty, turns) = (slot.map(|slot| slot.name), 0);
-                    if let Some(refusal) = self.send_batch(chat)? {
+                    if let Some(refusal) = self.send_batch(chat, receipts)? {
                         return Ok(Some(Delay::Refused(refusal)));
                     }
                 }
@@ -103,9 +118,15 @@ impl Client {
 
     /// The ratchet's new state and the envelopes are in the vault before any of them leaves. Returns
     /// why a message reached nobody, in which case it and those after it stay where they are.
-    fn send_batch(&mut self, chat: &Chat) -> Result<Option<Refusal>, Error> {
+    fn send_batch(
+        &mut self,
+        chat: &Chat,
+        receipts: &mut Vec<Missive>,
+    ) -> Result<Option<Refusal>, Error> {
         let mut batch = self.advance(chat, |thread| thread.next_batch())?;
-        let skipped = self.submit(batch.iter().flat_map(|outbound| &outbound.envelopes))?;
+        let riders = self.seal_all(receipts.clone())?;
+        let skipped = self.submit(batch.iter().flat_map(|it| &it.envelopes).chain(&riders))?;
+        receipts.clear();
         let (mut first, mut refusal) = (0, None);
         let stuck = batch.iter().position(|Outbound { envelopes, essential, .. }| {
             let own = first..first + envelopes.len();
@@ -129,6 +150,13 @@ impl Client {
 
     /// Seals and submits. Returns why the relay took none of it, if it did not.
     pub(super) fn post(&mut self, missives: Vec<Missive>) -> Result<Option<Refusal>, Error> {
+        let envelopes = self.seal_all(missives)?;
+        let skipped = self.submit(envelopes.iter())?;
+        let parts: usize = envelopes.iter().map(|envelope| envelope.recipients.len()).sum();
+        Ok(skipped.values().next().copied().filter(|_| skipped.len() == parts))
+    }
+
+    fn seal_all(&mut self, missives: Vec<Missive>) -> Result<Vec<Envelope>, Error> {
         let mut envelopes = Vec::new();
         for Missive { header, to, mut body } in missives.into_iter().filter(|m| !m.to.is_empty()) {
             if matches!(header.kind, Kind::Welcome | Kind::Farewell) {
@@ -136,9 +164,7 @@ impl Client {
             }
             envelopes.push(seal(&self.device, header, &body, &to)?.envelope);
         }
-        let skipped = self.submit(envelopes.iter())?;
-        let parts: usize = envelopes.iter().map(|envelope| envelope.recipients.len()).sum();
-        Ok(skipped.values().next().copied().filter(|_| skipped.len() == parts))
+        Ok(envelopes)
     }
 
     fn submit<'a>(

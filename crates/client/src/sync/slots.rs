@@ -78,7 +78,7 @@ impl Client {
         found: &proto::Slot,
         report: &mut Report,
     ) -> Result<(), Error> {
-        self.drain(report)?;
+        self.drain(Vec::new(), report)?;
         let next =
             self.peek(chat, |thread| Ok(thread.slot(slot.standing.group).map(|next| next.name)))?;
         if next == Some(slot.name) {

@@ -95,6 +95,7 @@ pub(crate) struct Due {
 record!(Due, Due, Chat);
 
 /// What goes in an envelope that is never acknowledged.
+#[derive(Clone, MlsSize, MlsEncode, MlsDecode)]
 pub(crate) struct Missive {
     pub header: Header,
     pub to: Vec<DeviceKeys>,

@@ -44,6 +44,7 @@ pub(crate) enum Kind {
     Discard = 19,
     Backup = 20,
     Inheritance = 21,
+    Unanswered = 22,
     // From here on they belong to the account, and go to its other devices and its backup.
     Pin = FIRST_PORTABLE as isize,
     Stance = 129,

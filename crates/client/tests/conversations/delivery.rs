@@ -1,9 +1,10 @@
 //! The outbox, receipts, retries and limits.
 
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use chisu_client::{Delay, Draft, Error, Failure, MAX_TEXT_BYTES, Status};
-use chisu_link::Refusal;
+use chisu_link::{Refusal, Request};
 
 use crate::world::*;
 
@@ -26,6 +27,58 @@ fn a_message_is_queued_then_sent_then_delivered() {
     assert_eq!(alice.status(id).unwrap(), Status::Delivered);
     settle([&mut alice, &mut bob]);
     assert_eq!((world.rows("mail"), world.rows("body")), (0, 0));
+}
+
+#[test]
+fn an_answer_carries_the_receipt_of_what_was_only_received() {
+    let (world, mut alice, mut bob) = World::talking();
+    let id = alice.send("bob", &["ping"])[0];
+    let calls = Arc::new(Mutex::new(Vec::new()));
+    let seen = calls.clone();
+    bob.tap.set(move |request, forward| {
+        seen.lock().unwrap().push(match &request {
+            Request::Fetch(fetch) => ("fetch", fetch.delete.len()),
+            Request::Submit(submit) => ("submit", submit.envelopes.len()),
+            _ => ("other", 0),
+        });
+        forward(request)
+    });
+    assert!(bob.receive().unwrap().more);
+    assert_eq!(bob.news(), ["ping"]);
+    bob.queue("alice", &["pong"]);
+    assert!(!bob.receive().unwrap().more);
+    assert_eq!(*calls.lock().unwrap(), [("fetch", 0), ("fetch", 1), ("submit", 2)]);
+    alice.sync();
+    assert_eq!((alice.status(id).unwrap(), alice.news()), (Status::Delivered, vec!["pong".into()]));
+    bob.sync();
+    assert_eq!(world.rows("mail"), 0);
+}
+
+#[test]
+fn another_process_answers_what_was_only_received_even_if_its_first_try_is_cut() {
+    let (world, mut alice, mut bob) = World::talking();
+    let id = alice.send("bob", &["ping"])[0];
+    bob.receive().unwrap();
+    let mut other = world.open("bob");
+    other.tap.set(|request, forward| match request {
+        Request::Submit(_) => Err(broken()),
+        _ => forward(request),
+    });
+    assert!(other.client.sync().is_err());
+    assert_eq!(world.rows("mail"), 0);
+    assert_eq!(world.open("bob").sync().rejected, []);
+    alice.sync();
+    assert_eq!((alice.status(id).unwrap(), bob.news()), (Status::Delivered, vec!["ping".into()]));
+}
+
+#[test]
+fn a_client_works_inside_a_runtime_of_its_callers() {
+    let (_world, mut alice, mut bob) = World::talking();
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async move {
+        alice.send("bob", &["from a task"]);
+    });
+    bob.sync();
+    assert_eq!(bob.news(), ["from a task"]);
 }
 
 #[test]

@@ -200,6 +200,14 @@ impl World {
     }
 
     pub fn sync(&self, device: usize) {
+        // Some leave their mail unanswered, until a sync that may come at once or never.
+        if self.strikes(true, 0.15) {
+            self.log(format_args!("{} receives", self.name(device)));
+            self.with(device, Client::receive);
+            if self.strikes(true, 0.5) {
+                return self.note_removals(device);
+            }
+        }
         self.log(format_args!("{} syncs", self.name(device)));
         if let Some(report) = self.with(device, Client::sync)
             && !(report.rejected.is_empty() && report.delayed.is_empty())
