@@ -46,6 +46,7 @@ def test_a_loop_may_be_left_and_a_key_sends_once(alice, bob):
 def test_only_unhandled_messages_come_again(domain, alice, bob):
     bob.close()
     alice.send("bob", "one")
+    alice.create_group("an event after the last message", ["bob"])
     with pytest.raises(ZeroDivisionError), chisu.Client(domain.home(bob), PASSPHRASE) as crashing:
         for _ in crashing.messages():
             raise ZeroDivisionError

@@ -56,6 +56,16 @@ def test_ctrl_c_ends_a_waiting_bot(domain, alice, bob, job, tmp_path):
     interrupt(f"import chisu; bot = chisu.Client('alice', {PASSPHRASE!r})", f"with bot: {job}", tmp_path)
 
 
+def test_a_forked_client_fails_instead_of_hanging(alice, tmp_path):
+    script = f"""
+import os, chisu
+bot = chisu.Client("alice", {PASSPHRASE!r})
+os.wait() if os.fork() else bot.sync()
+"""
+    ended = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, timeout=60, check=True)
+    assert b"does not survive fork" in ended.stderr
+
+
 def test_a_buffer_cannot_be_resized_under_a_cipher_that_has_let_go_of_the_gil():
     data, finished, refusals = bytearray(64 << 20), threading.Event(), []
 

@@ -12,7 +12,7 @@ BLOCKS = re.findall(r"```python\n(.*?)```", (CRATES.parent / "docs/python.md").r
 ALERT, ECHO = [block for block in BLOCKS if "Client" in block]
 
 
-@pytest.mark.parametrize("block", [block for block in BLOCKS if "Client" not in block])
+@pytest.mark.parametrize("block", [block for block in BLOCKS if "Client" not in block], ids=len)
 def test_an_example_runs_and_its_assertions_hold(block, tmp_path):
     (tmp_path / "report.pdf").write_bytes(b"%PDF")
     assert "assert " in block

@@ -32,6 +32,7 @@ class Session:
         # These two outlive a loop that was left, so that the next one goes on from the same place.
         self._ready: deque[Message] = deque()
         self._fetching: Future[list[Message]] | None = None
+        self._wants_events = False
 
     @classmethod
     def start(cls, home: Path | None, passphrase: str | None, link: str | None) -> Future[Session]:
@@ -50,12 +51,10 @@ class Session:
         patience = math.inf if timeout is None else timeout
         if not patience >= 0:
             raise ValueError("timeout must be a number of seconds, from 0 up")
-        deadline = time.monotonic() + patience
+        deadline, self._wants_events = time.monotonic() + patience, events
         while True:
             while self._ready:
                 message = self._ready.popleft()
-                if message.status is not None:
-                    continue  # This account wrote it, on another device.
                 if events or message.event is None:
                     yield message
                     deadline = time.monotonic() + patience
@@ -70,13 +69,16 @@ class Session:
                 return
             if self._fetching is fetching:
                 self._fetching = None
-                self._ready.extend(fetching.result())
-                if not self._ready and not is_inherited:
+                batch = fetching.result()
+                # A message with a status is this account's own, from another device.
+                self._ready.extend(message for message in batch if message.status is None)
+                if not batch and not is_inherited:
                     return
 
     def close(self, handled: bool) -> Future[None]:
         """Unless `handled`, or if some of it was never handed out, the last batch of mail comes again."""
-        handled = handled and not self._ready and self._fetching is None
+        is_owed = any(self._wants_events or message.event is None for message in self._ready)
+        handled = handled and not is_owed and self._fetching is None
 
         def close() -> None:
             if self._inbox:

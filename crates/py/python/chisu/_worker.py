@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import weakref
 from collections.abc import Callable
 from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any, TypeVar
+
+from .errors import ClientError
 
 T = TypeVar("T")
 
@@ -19,11 +22,14 @@ class Worker:
     """
 
     def __init__(self) -> None:
+        self._process = os.getpid()
         self._jobs: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
         threading.Thread(target=_work, args=(self._jobs,), name="chisu", daemon=True).start()
         weakref.finalize(self, self._jobs.put, None).atexit = False
 
     def submit(self, call: Callable[[], T]) -> Future[T]:
+        if os.getpid() != self._process:
+            raise ClientError("a client does not survive fork; open one in each process")
         future: Future[T] = Future()
         self._jobs.put((future, call))
         return future
