@@ -4,6 +4,7 @@
 mod demo;
 mod domain;
 mod engine;
+mod manual;
 mod messaging;
 mod passphrase;
 mod process;
@@ -49,6 +50,8 @@ enum Command {
     Speed(engine::Speed),
     /// Print the version, and the back end in use for each algorithm
     Info(engine::Info),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 fn main() -> ExitCode {
@@ -71,6 +74,7 @@ fn run(Cli { home, passphrase, command }: Cli) -> anyhow::Result<ExitCode> {
         Command::Toolbox(command) => return toolbox::run(command, passphrase),
         Command::Speed(args) => engine::speed(&args)?,
         Command::Info(args) => engine::info(&args)?,
+        Command::Manual(command) => manual::run(command)?,
     }
     Ok(ExitCode::SUCCESS)
 }

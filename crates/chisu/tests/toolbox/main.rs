@@ -3,6 +3,7 @@
 
 mod files;
 mod interop;
+mod manual;
 mod peers;
 mod sealed;
 mod sm2;
