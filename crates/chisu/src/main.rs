@@ -69,7 +69,7 @@ fn run(Cli { home, passphrase, command }: Cli) -> anyhow::Result<ExitCode> {
     match command {
         Command::Demo(args) => demo::run(&args)?,
         Command::Serve(args) => domain::serve(&args)?,
-        Command::Admin(args) => domain::admin(&args)?,
+        Command::Admin(args) => domain::admin(&args, &passphrase)?,
         Command::Messaging(command) => return messaging::run(command, home, passphrase),
         Command::Toolbox(command) => return toolbox::run(command, passphrase),
         Command::Speed(args) => engine::speed(&args)?,

@@ -75,11 +75,4 @@ impl Client {
     pub fn change_passphrase(&mut self, passphrase: &str) -> Result<(), Error> {
         self.vault.change_passphrase(passphrase, self.device.options.passphrase_cost)
     }
-
-    pub(crate) fn check_domain(&self, address: &Address) -> Result<(), Error> {
-        if address.domain == self.address().domain {
-            return Ok(());
-        }
-        Err(Error::OtherDomain(address.domain.clone()))
-    }
 }

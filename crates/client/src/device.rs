@@ -9,6 +9,7 @@ use chisu_core::identity::{Credential, DomainKey, RelayCard};
 use chisu_core::ids::DeviceId;
 use chisu_core::invitation::Token;
 use chisu_core::keys::KeyCache;
+use chisu_core::payload::Bytes;
 use chisu_core::roster::Author;
 use chisu_crypto::sm2::{PublicKey, SecretKey};
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
@@ -30,6 +31,8 @@ pub(crate) struct Identity {
     pub joining: Option<Token>,
     /// SM3 of its token, by which a repeated join is known.
     pub invited_by: [u8; 32],
+    /// The relay's word that it admitted the account, for a relay that is restored without it.
+    pub admission: Bytes,
 }
 
 record!(Identity, Identity, ());

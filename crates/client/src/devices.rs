@@ -104,7 +104,11 @@ impl Client {
         }
         let gone =
             Revocation::sign(self.device.account(), Some(id), &account, &mut self.device.random());
-        self.learn_of_self(&Listing { devices: Vec::new(), revocations: vec![gone] })
+        self.learn_of_self(&Listing {
+            devices: Vec::new(),
+            revocations: vec![gone],
+            ..Listing::default()
+        })
     }
 
     /// Makes a link for one new device, which voids any earlier one. Then call
@@ -188,7 +192,11 @@ impl Client {
         let credential = claim.sign(self.device.domain(), &self.account_key()?, random);
         // It is listed here first, so that it can be revoked whatever happens next.
         let listed = Listed { credential: credential.clone(), renewed_at: Timestamp::EPOCH };
-        self.learn_of_self(&Listing { devices: vec![listed], revocations: Vec::new() })?;
+        self.learn_of_self(&Listing {
+            devices: vec![listed],
+            revocations: Vec::new(),
+            ..Listing::default()
+        })?;
         let grant: Grant = (credential, self.export_archive(0, Heir::Sibling, meter)?.0);
         link.answer = Some((device, link.channel.seal(&GRANT, &grant, random)));
         Ok(())

@@ -14,7 +14,7 @@ use chisu_core::identity::{Claim, Credential, KeyUse, device_id};
 use chisu_core::ids::DeviceId;
 use chisu_core::invitation::Invitation;
 use chisu_core::passphrase::PassphraseError;
-use chisu_core::payload::Blob;
+use chisu_core::payload::{Blob, Bytes};
 use chisu_core::private_files;
 use chisu_core::recovery::RecoveryCode;
 use chisu_core::storage_key::StorageKey;
@@ -118,7 +118,11 @@ impl Client {
         self.vault.write(Self::mark_all_shown)?;
         let credential = self.device.identity.credential.clone();
         let devices = vec![Listed { credential, renewed_at: Timestamp::EPOCH }];
-        self.learn_of_self(&Listing { devices, revocations: left.revocations })?;
+        self.learn_of_self(&Listing {
+            devices,
+            revocations: left.revocations,
+            ..Listing::default()
+        })?;
         self.vault.write(|tx| {
             let events =
                 [is_restored.then_some(Event::Restored), is_lost.then_some(Event::HistoryLost)];
@@ -185,7 +189,7 @@ fn redeem(
     options: &Options,
 ) -> Result<Enrolment, Error> {
     let random = &mut options.environment.random.clone();
-    let device = DeviceId::random(random);
+    let device = DeviceId::random(random).at(invitation.relay.domain.route());
     let [sign_half, decrypt_half] = [(); 2].map(|()| SecretKey::generate(random));
     let reply = options.transport.connect(&invitation.relay, None)?.call(proto::RedeemRequest {
         token: invitation.token.to_wire(),
@@ -251,7 +255,8 @@ fn redeem(
     };
     let (relay, joining) = (invitation.relay.clone(), Some(invitation.token.clone()));
     let invited_by = sm3::digest(&*invitation.token);
-    let identity = Identity { relay, credential, sign, decrypt, joining, invited_by };
+    let admission = Bytes::default();
+    let identity = Identity { relay, credential, sign, decrypt, joining, invited_by, admission };
     Ok(Enrolment { identity, inheritance, account, backup: code.map(Backup::new) })
 }
 
@@ -287,8 +292,7 @@ fn confirm(vault: &Vault, mut identity: Identity, options: &Options) -> Result<I
         let Inheritance { revocations, .. } = vault.read(|tx| tx.get(&()))?.unwrap_or_default();
         let mut relay = Relay::new(Device::new(identity.clone(), options.clone()));
         relay.announce(Announcement { revocations, ..Announcement::default() });
-        relay.connect()?;
-        identity.joining = None;
+        (identity.admission, identity.joining) = (Bytes(relay.connect()?.1.admission), None);
         vault.write(|tx| tx.put(&(), &identity))?;
     }
     Ok(identity)

@@ -170,8 +170,8 @@ impl Status {
 #[repr(u8)]
 #[non_exhaustive]
 pub enum Failure {
-    /// The name was never invited.
-    #[error("nobody has that name in this domain; check it, or have them invited")]
+    /// The name was never invited, or its holder has left.
+    #[error("nobody has that name, or they have left; check it, or have them invited")]
     NoSuchPerson = 1u8,
     /// No ACK came within the message's lifetime. One that comes later still delivers it.
     #[error("no receipt came within 30 days, so they may not have it; send it again if it matters")]
@@ -191,4 +191,7 @@ pub enum Failure {
     /// It was in the outbox of the device whose backup this one restored.
     #[error("it had not left the old device at its last backup; send it again if it matters")]
     DeviceLost = 7u8,
+    /// The address is in a domain that is not a partner.
+    #[error("their domain is not a partner of this one; check the address, or ask your admin")]
+    NotAPartner = 8u8,
 }

@@ -45,6 +45,11 @@ pub enum Error {
     /// The address is in another domain.
     #[error("{0} is not a partner of this domain; check the address")]
     OtherDomain(Domain),
+    /// A group's people are in domains that are not all partners of each other.
+    #[error(
+        "a group's domains must all be partners of each other; leave one out, or ask your admin"
+    )]
+    NotAllPartners,
     /// The directory has no account for the address.
     #[error("nobody has joined as {0}; check the name")]
     NoSuchPerson(Address),

@@ -37,6 +37,7 @@ impl Client {
         let name = name.trim();
         self.check_name_is_free(name)?;
         let others = self.pin_others(members)?;
+        self.check_partners(&others)?;
         self.vault.write(|tx| {
             let (address, key) = self.device.account();
             let mut members =
@@ -99,6 +100,11 @@ impl Client {
         role: Role,
     ) -> Result<(), Error> {
         let people = self.pin_others(people)?;
+        let present: Vec<_> =
+            self.group(group)?.roster.members.into_iter().map(|it| it.address).collect();
+        if people.iter().any(|new| present.iter().all(|old| old.domain != new.domain)) {
+            self.check_partners(people.iter().chain(&present))?;
+        }
         self.amend(group, |tx, _| self.members(tx, &people, role).map(Change::Add))
     }
 

@@ -51,6 +51,7 @@ mod files;
 #[cfg(test)]
 mod forgeries;
 mod groups;
+mod health;
 mod history;
 mod mls;
 mod options;
@@ -77,7 +78,7 @@ pub use chisu_core::roster::{Effect, Member, Role, Roster, RuleError};
 pub use chisu_core::safety_number::SafetyNumber;
 
 pub use crate::client::Client;
-pub use crate::contacts::{Contact, Found};
+pub use crate::contacts::{Contact, Found, Person};
 pub use crate::devices::{Link, OwnDevice};
 pub use crate::entry::{Chat, Entry, Failure, Item, Message, Reaction, Status, Tally};
 pub use crate::error::Error;
@@ -85,6 +86,7 @@ pub use crate::event::Event;
 pub use crate::export::Exported;
 pub use crate::files::{Meter, Staged};
 pub use crate::groups::Group;
+pub use crate::health::Probe;
 pub use crate::history::{Batch, Entries};
 pub use crate::options::{Observer, Options, Trace, WriteGate};
 pub use crate::report::{Delay, Rejection, Report};

@@ -8,8 +8,8 @@ use chisu_core::codec::Wire;
 use chisu_core::environment::Timestamp;
 use chisu_core::identity::RelayCard;
 use chisu_core::limits::MAX_RELAY_ADDRESSES;
-use chisu_link::proto::HelloRequest;
-use chisu_link::{Call, Connection, LinkError};
+use chisu_link::proto::{HelloReply, HelloRequest};
+use chisu_link::{Call, Connection, LinkError, Refusal};
 
 use crate::device::Device;
 
@@ -20,6 +20,8 @@ pub(crate) struct Relay {
     card: RelayCard,
     /// The card has addresses that the vault lacks.
     moved: bool,
+    /// How many of the card's addresses go to the back of the line, as their nodes were out of order.
+    passed_over: usize,
     connection: Option<Arc<dyn Connection>>,
 }
 
@@ -33,11 +35,16 @@ pub(crate) struct Announcement {
 impl Relay {
     pub fn new(device: Device) -> Self {
         let (card, announced) = (device.identity.relay.clone(), Announcement::default());
-        Self { card, announced, device, moved: false, connection: None }
+        Self { card, announced, device, moved: false, passed_over: 0, connection: None }
     }
 
     pub fn card(&self) -> &RelayCard {
         &self.card
+    }
+
+    pub fn only_at(&self, address: Endpoint) -> Self {
+        let card = RelayCard { addresses: vec![address], ..self.card.clone() };
+        Self { card, connection: None, ..self.clone() }
     }
 
     /// If it is news, the next call makes a new connection, which carries it.
@@ -47,28 +54,42 @@ impl Relay {
         }
     }
 
-    /// Every call is safe to repeat, so one that finds an old connection dead goes on a new one.
+    /// Every call is safe to repeat. One that finds an old connection dead goes on a new one, and
+    /// one that finds a node out of order goes to another.
     pub fn call<C: Call + Clone>(&mut self, call: C) -> Result<C::Reply, LinkError> {
-        if let Some(connection) = &self.connection {
-            match connection.call(call.clone()) {
-                Err(LinkError::Broken(_)) => self.connection = None,
-                answered => return answered,
+        let mut others = self.card.addresses.len().min(NODES_TRIED).saturating_sub(1);
+        loop {
+            let was_connected = self.connection.is_some();
+            let answer = match &self.connection {
+                Some(connection) => connection.call(call.clone()),
+                None => self.connect().and_then(|(connection, _)| connection.call(call.clone())),
+            };
+            let Err(error @ (LinkError::Broken(_) | LinkError::Refused(Refusal::StorageFailed))) =
+                answer
+            else {
+                return answer;
+            };
+            self.connection = None;
+            if !was_connected {
+                others = others.checked_sub(1).ok_or(error)?;
+                self.passed_over += 1;
             }
         }
-        self.connect()?.call(call)
     }
 
-    pub fn connect(&mut self) -> Result<&Arc<dyn Connection>, LinkError> {
-        let identity = &self.device.identity;
-        let connection = self.device.options.transport.connect(&self.card, Some(&identity.sign))?;
+    pub fn connect(&mut self) -> Result<(Arc<dyn Connection>, HelloReply), LinkError> {
+        let (identity, mut card) = (&self.device.identity, self.card.clone());
+        card.addresses.rotate_left(self.passed_over % self.card.addresses.len().max(1));
+        let connection = self.device.options.transport.connect(&card, Some(&identity.sign))?;
         let hello = connection.call(HelloRequest {
             credential: identity.credential.to_wire(),
             token: identity.joining.as_ref().map(Wire::to_wire),
             revocations: self.announced.revocations.iter().map(Wire::to_wire).collect(),
             renewed_at: self.announced.renewed_at.0,
+            admission: identity.admission.0.clone(),
         })?;
         self.learn(hello.addresses.iter().filter_map(|address| address.parse().ok()));
-        Ok(self.connection.insert(connection))
+        Ok((self.connection.insert(connection).clone(), hello))
     }
 
     /// The card, if it has changed since this was last asked.
@@ -88,3 +109,6 @@ impl Relay {
         self.card.addresses = addresses;
     }
 }
+
+/// By one call.
+const NODES_TRIED: usize = 3;

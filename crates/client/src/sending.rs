@@ -129,9 +129,6 @@ impl Client {
         chat: &Chat,
         work: impl FnOnce(&Tx<'_>, &mut Thread<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        if let Chat::Person(address) = chat {
-            self.check_domain(address)?;
-        }
         self.vault.write(|tx| Thread::update(tx, &self.device, chat, |thread| work(tx, thread)))
     }
 
@@ -149,8 +146,10 @@ impl Client {
         let id = EntryId::of_message(self.device_id(), message);
         if let Some(mut row) = draft.key.and_then(|_| tx.entry(id).transpose()).transpose()? {
             // That message never left, and what stopped it may have passed.
-            if let (Some(Status::Failed(Failure::NoSuchPerson | Failure::Quota)), Some(it)) =
-                (row.stored.entry.status, row.message())
+            if let (
+                Some(Status::Failed(Failure::NoSuchPerson | Failure::NotAPartner | Failure::Quota)),
+                Some(it),
+            ) = (row.stored.entry.status, row.message())
             {
                 Upload::check(tx, id, &it.post)?;
                 row.stored.entry.status = Some(Status::Queued);

@@ -9,6 +9,7 @@ use crate::environment::{Random, Timestamp};
 use crate::identity::{Credential, DomainKey};
 use crate::ids::DeviceId;
 use crate::keys::Purpose;
+use crate::profile::Profile;
 
 /// What the directory holds for one name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, MlsSize, MlsEncode, MlsDecode)]
@@ -17,6 +18,10 @@ pub struct Listing {
     pub devices: Vec<Listed>,
     /// For this account, and for those that had the name before it.
     pub revocations: Vec<Revocation>,
+    /// Their name and department.
+    pub profile: Profile,
+    /// Its holder has left the organisation, and nobody has been invited in their place.
+    pub is_vacant: bool,
 }
 
 /// One device in the directory.

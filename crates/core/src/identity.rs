@@ -7,7 +7,7 @@ use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 use crate::address::{Address, Domain, Endpoint};
 use crate::codec::{self, V1};
 use crate::environment::Random;
-use crate::ids::DeviceId;
+use crate::ids::{DeviceId, Route};
 use crate::keys::Purpose;
 
 /// A domain and its authority's master public key: all that is needed to compute its keys.
@@ -18,6 +18,13 @@ pub struct DomainKey {
     /// The master public key.
     #[mls_codec(with = "codec::compressed_point")]
     pub master: PublicKey,
+}
+
+impl DomainKey {
+    /// What the ids of this domain's devices, slots and blobs end in.
+    pub fn route(&self) -> Route {
+        Route::to(&self.name)
+    }
 }
 
 /// How to reach a domain's relay and know it.
@@ -105,7 +112,7 @@ impl Credential {
     /// account key is the right one is the caller's question, for a pin or a roster to answer.
     pub fn verify(&self, domain: &DomainKey) -> Result<DeviceKeys, CredentialError> {
         let Claim { address, device, sign_w, decrypt_w, account_key, .. } = &self.claim;
-        if address.domain != domain.name {
+        if address.domain != domain.name || device.route() != domain.route() {
             return Err(CredentialError::OtherDomain);
         }
         let signed = self.claim.signed_bytes(domain);
@@ -140,7 +147,7 @@ pub struct DeviceKeys {
 /// Why a credential is worthless.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CredentialError {
-    /// It names a domain other than the one whose key was given.
+    /// Its address or its device id names a domain other than the one whose key was given.
     #[error("the credential belongs to another domain")]
     OtherDomain,
     /// The account key did not sign it.
@@ -181,6 +188,10 @@ mod tests {
         let mut moved = credential.clone();
         moved.claim.device.0[0] ^= 1;
         assert_eq!(moved.verify(&world.domain), Err(CredentialError::Signature));
+
+        let mut abroad = credential.clone();
+        abroad.claim.device = abroad.claim.device.at(Route::to(&"example.net".parse().unwrap()));
+        assert_eq!(abroad.verify(&world.domain), Err(CredentialError::OtherDomain));
 
         assert_eq!(credential.verify(&World::new(3).domain), Err(CredentialError::Signature));
         world.domain.name = "example.net".parse().unwrap();

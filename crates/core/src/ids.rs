@@ -7,7 +7,7 @@ use chisu_crypto::sm2::PublicKey;
 use chisu_crypto::sm3::Sm3;
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
-use crate::address::Address;
+use crate::address::{Address, Domain};
 use crate::codec;
 use crate::environment::Random;
 
@@ -78,6 +78,40 @@ ids! {
     /// One change of a roster.
     AmendmentId;
 }
+
+/// Stands for a domain at the end of an id, so that a relay knows where to pass the id on.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, MlsSize, MlsEncode, MlsDecode,
+)]
+pub struct Route([u8; 4]);
+
+impl Route {
+    /// The route to `domain`. A relay takes no two partners with the same one.
+    pub fn to(domain: &Domain) -> Self {
+        let digest = Sm3::new().chain("chisu/1 route").chain(domain.as_str()).finalize();
+        Self(std::array::from_fn(|index| digest[index]))
+    }
+}
+
+macro_rules! routed {
+    ($($name:ident),+) => {$(
+        impl $name {
+            /// The domain whose relay keeps what this names.
+            pub fn route(self) -> Route {
+                Route(std::array::from_fn(|index| self.0[12 + index]))
+            }
+
+            /// The id with `route` in place of its last four bytes.
+            #[must_use]
+            pub fn at(mut self, route: Route) -> Self {
+                self.0[12..].copy_from_slice(&route.0);
+                self
+            }
+        }
+    )+};
+}
+
+routed!(DeviceId, GroupId, SlotName, BlobId);
 
 impl ConversationId {
     /// The conversation of two accounts, or of one with itself. The order does not matter.

@@ -1,4 +1,4 @@
-//! The invitation link: all that a new device needs to find its relay and know it.
+//! The invitation link and the partner card: all that is needed to find a relay and know it.
 
 use std::fmt;
 use std::str::FromStr;
@@ -11,6 +11,7 @@ use zeroize::Zeroizing;
 
 use crate::codec::{Malformed, V1, Wire};
 use crate::identity::RelayCard;
+use crate::limits::MAX_RELAY_ADDRESSES;
 use crate::secret::Secret;
 
 /// A one-use, expiring right to enrol. `Display` writes the link, secret and all.
@@ -45,33 +46,70 @@ pub enum InvitationError {
 
 impl fmt::Display for Invitation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let body = Zeroizing::new(self.to_wire());
-        let checked = Zeroizing::new([&body, &sm3::digest(&body)[..CHECK_LEN]].concat());
-        write!(f, "{PREFIX}{}", *Zeroizing::new(URL_SAFE_NO_PAD.encode(&*checked)))
+        write_link(f, PREFIX, self)
     }
 }
 
 impl FromStr for Invitation {
     type Err = InvitationError;
 
-    /// White space is ignored, because mail programs wrap long lines.
     fn from_str(link: &str) -> Result<Self, InvitationError> {
-        if link.len() > MAX_LINK_BYTES {
-            return Err(InvitationError::NotALink);
+        read_link(PREFIX, link)
+    }
+}
+
+/// What one domain's admin gives another's, so that they can be partners. It holds no secret.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PartnerCard(pub RelayCard);
+
+/// Text that is not a partner card.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "this is not a whole partner card; copy the line that starts with {CARD_PREFIX}, \
+     which their `chisu admin partner card` prints"
+)]
+pub struct CardError;
+
+impl fmt::Display for PartnerCard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_link(f, CARD_PREFIX, &(V1, self.0.clone()))
+    }
+}
+
+impl FromStr for PartnerCard {
+    type Err = CardError;
+
+    fn from_str(text: &str) -> Result<Self, CardError> {
+        let (V1, card): (V1, RelayCard) = read_link(CARD_PREFIX, text).map_err(|_| CardError)?;
+        let is_sound = (1..=MAX_RELAY_ADDRESSES).contains(&card.addresses.len());
+        (is_sound && card.public_key().is_ok()).then_some(Self(card)).ok_or(CardError)
+    }
+}
+
+fn write_link(f: &mut fmt::Formatter<'_>, prefix: &str, value: &impl Wire) -> fmt::Result {
+    let body = Zeroizing::new(value.to_wire());
+    let checked = Zeroizing::new([&body, &sm3::digest(&body)[..CHECK_LEN]].concat());
+    write!(f, "{prefix}{}", *Zeroizing::new(URL_SAFE_NO_PAD.encode(&*checked)))
+}
+
+/// White space is ignored, because mail programs wrap long lines.
+fn read_link<T: Wire>(prefix: &str, link: &str) -> Result<T, InvitationError> {
+    if link.len() > MAX_LINK_BYTES {
+        return Err(InvitationError::NotALink);
+    }
+    let link = Zeroizing::new(link.split_whitespace().collect::<String>());
+    let encoded = link.strip_prefix(prefix).ok_or(InvitationError::NotALink)?;
+    let checked = URL_SAFE_NO_PAD.decode(encoded).map_err(|_| InvitationError::Damaged)?;
+    match Zeroizing::new(checked).split_last_chunk::<CHECK_LEN>() {
+        Some((body, check)) if sm3::digest(body).starts_with(check) => {
+            T::from_wire(body).map_err(InvitationError::Unreadable)
         }
-        let link = Zeroizing::new(link.split_whitespace().collect::<String>());
-        let encoded = link.strip_prefix(PREFIX).ok_or(InvitationError::NotALink)?;
-        let checked = URL_SAFE_NO_PAD.decode(encoded).map_err(|_| InvitationError::Damaged)?;
-        match Zeroizing::new(checked).split_last_chunk::<CHECK_LEN>() {
-            Some((body, check)) if sm3::digest(body).starts_with(check) => {
-                Self::from_wire(body).map_err(InvitationError::Unreadable)
-            }
-            _ => Err(InvitationError::Damaged),
-        }
+        _ => Err(InvitationError::Damaged),
     }
 }
 
 const PREFIX: &str = "chisu://join/";
+const CARD_PREFIX: &str = "chisu://partner/";
 
 /// Tells a slip in copying from a wrong relay key or an unknown invitation.
 const CHECK_LEN: usize = 4;

@@ -17,6 +17,8 @@ pub enum Purpose {
     Revocation,
     /// An account key replaces its backup.
     Backup,
+    /// The master key vouches for an entry of the audit log.
+    Audit,
     /// A device changes a group's roster.
     Amendment,
     /// A device vouches for an envelope's header.
@@ -45,6 +47,7 @@ impl Purpose {
             Self::Credential => b"chisu/1 credential",
             Self::Revocation => b"chisu/1 revocation",
             Self::Backup => b"chisu/1 backup",
+            Self::Audit => b"chisu/1 audit",
             Self::Amendment => b"chisu/1 amendment",
             Self::Header => b"chisu/1 header",
             Self::Mls => b"chisu/1 mls",

@@ -18,6 +18,7 @@ pub mod page_cache;
 pub mod passphrase;
 pub mod payload;
 pub mod private_files;
+pub mod profile;
 pub mod recovery;
 pub mod roster;
 pub mod safety_number;

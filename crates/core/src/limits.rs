@@ -11,6 +11,12 @@ pub const MAX_NAME_BYTES: usize = 64;
 /// A domain's name, as in DNS.
 pub const MAX_DOMAIN_BYTES: usize = 253;
 
+/// A display name or a department, in bytes of UTF-8.
+pub const MAX_LABEL_BYTES: usize = 256;
+
+/// The keys of a domain's partners, present and former.
+pub const MAX_PARTNERS: usize = 256;
+
 /// The addresses that one relay advertises.
 pub const MAX_RELAY_ADDRESSES: usize = 16;
 
@@ -74,5 +80,5 @@ pub const MAX_KEY_PACKAGE_BYTES: usize = 8 << 10;
 /// The sealed commit in one slot.
 pub const MAX_SLOT_BYTES: usize = 256 << 10;
 
-/// How long a message is retried, and how long a relay keeps mail, blobs and the content of slots.
+/// How long a message is retried, and how long by default a relay keeps mail, blobs and the content of slots.
 pub const MESSAGE_LIFETIME: Duration = Duration::from_hours(30 * 24);

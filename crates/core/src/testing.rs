@@ -37,7 +37,7 @@ impl World {
 
     pub fn enrol(&mut self, name: &str) -> Person {
         let address = Address::parse_in(name, &self.domain.name).unwrap();
-        let device = DeviceId::random(&mut self.random);
+        let device = DeviceId::random(&mut self.random).at(self.domain.route());
         let [(sign_w, sign), (decrypt_w, decrypt)] =
             [KeyUse::Sign, KeyUse::Decrypt].map(|key_use| {
                 let id = device_id(key_use, &address, device);

@@ -2,7 +2,7 @@
 
 use tonic::Status;
 
-use crate::client::Channel;
+use crate::line::Channel;
 use crate::proto::relay_client::RelayClient;
 use crate::proto::{self, relay_server};
 use crate::server::{Service, Session};
@@ -30,6 +30,22 @@ macro_rules! calls {
         #[allow(missing_docs)]
         pub enum Reply {
             $($variant(proto::$reply)),+
+        }
+
+        impl Request {
+            /// The call's name, in lower case.
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$variant(_) => stringify!($method)),+
+                }
+            }
+
+            /// The bytes that it takes on the wire.
+            pub fn size(&self) -> usize {
+                match self {
+                    $(Self::$variant(request) => prost::Message::encoded_len(request)),+
+                }
+            }
         }
 
         $(
@@ -93,4 +109,8 @@ calls! {
     PutBlob put_blob(PutBlobRequest) -> PutBlobReply;
     GetBlob get_blob(GetBlobRequest) -> GetBlobReply;
     KeepBackup keep_backup(KeepBackupRequest) -> Done;
+    CheckPartners check_partners(CheckPartnersRequest) -> Done;
+    Greet greet(GreetRequest) -> Done;
+    Forward forward(ForwardRequest) -> Done;
+    Changes changes(ChangesRequest) -> ChangesReply;
 }

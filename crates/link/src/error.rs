@@ -48,6 +48,11 @@ impl From<Refusal> for Status {
 }
 
 impl Refusal {
+    /// Whether it says only that a partner domain could not be asked.
+    pub fn is_about_partner(self) -> bool {
+        matches!(self, Self::NotAPartner | Self::PartnerUnreachable | Self::PartnerLost)
+    }
+
     fn meaning(self) -> (Code, &'static str) {
         use Code::*;
         match self {
@@ -87,11 +92,11 @@ impl Refusal {
             }
             Self::NoSuchBlob => (
                 NotFound,
-                "the relay no longer has the file, as it keeps files for 30 days; ask for it again",
+                "the relay no longer has the file, as it keeps files for a limited time; ask for it again",
             ),
             Self::Quota => (
                 ResourceExhausted,
-                "your files fill your space on the relay; wait for some to expire, or ask your admin",
+                "you have filled your space on the relay; wait for some to come free, or ask your admin",
             ),
             Self::EnvelopeChanged => {
                 (DataLoss, "an envelope reached the relay changed: SC3 does not match; try again")
@@ -99,6 +104,19 @@ impl Refusal {
             Self::MailboxFull => (
                 ResourceExhausted,
                 "the recipient's mailbox is full; it takes more once they have fetched their mail",
+            ),
+            Self::Busy => (Unavailable, "the relay is too busy; try again in a moment"),
+            Self::Suspended => (PermissionDenied, "this account is suspended; ask your admin"),
+            Self::NotAPartner => (
+                PermissionDenied,
+                "the domains are not partners of each other; check the address, or ask your admin",
+            ),
+            Self::PartnerUnreachable => {
+                (Unavailable, "the other domain's relay cannot be reached; try again in a moment")
+            }
+            Self::PartnerLost => (
+                Unavailable,
+                "the other domain's relay has long been out of reach; tell your admin",
             ),
             Self::DiskFull => (ResourceExhausted, "the relay's disk is full; tell your admin"),
             Self::StorageFailed => {

@@ -1,4 +1,4 @@
-//! The encrypted socket between a device and its relay: TLS 1.3 with the SM suite of RFC 8998 and
+//! The encrypted socket to a relay, from a device or a partner: TLS 1.3 with the SM suite of RFC 8998 and
 //! raw public keys, and gRPC above it.
 //!
 //! A device reaches its relay through a [`Transport`]. [`Tcp`] is the real one; a test or a
@@ -7,7 +7,10 @@
 
 mod calls;
 mod client;
+mod driver;
 mod error;
+mod line;
+mod memory;
 mod server;
 pub mod tls;
 
@@ -26,7 +29,10 @@ pub use prost::bytes::Bytes;
 
 pub use crate::calls::{Call, Reply, Request};
 pub use crate::client::Tcp;
+pub use crate::driver::Driver;
 pub use crate::error::LinkError;
+pub use crate::line::Line;
+pub use crate::memory::Room;
 pub use crate::proto::Refusal;
 pub use crate::server::{Session, serve};
 

@@ -13,12 +13,13 @@ use chisu_core::storage_key::Blinded;
 use chisu_link::Refusal;
 
 use crate::Error;
+use crate::folder::BLOBS;
 
 #[derive(Clone)]
 pub(crate) struct BlobFiles(PathBuf);
 
 /// A blob that one connection is writing.
-pub(crate) struct Upload {
+pub(crate) struct FileUpload {
     pub key: Blinded,
     pub stored: u64,
     length: u64,
@@ -29,17 +30,17 @@ pub(crate) struct Upload {
 
 impl BlobFiles {
     pub fn new(data: &Path) -> Self {
-        Self(data.join("blobs"))
+        Self(data.join(BLOBS))
     }
 
     /// Goes on after `stored` bytes, or after fewer if the file was lost and the database was not.
-    pub fn resume(&self, key: Blinded, stored: u64, length: u64) -> Result<Upload, Error> {
+    pub fn resume(&self, key: Blinded, stored: u64, length: u64) -> Result<FileUpload, Error> {
         let open = || {
             private_files::create_dir(&self.0)?;
             let mut file = private_files::open(&self.path(key))?;
             let stored = file.seek(SeekFrom::Start(stored.min(file.metadata()?.len())))?;
             let (folder, synced) = (self.0.clone(), (stored, Instant::now()));
-            Ok(Upload { key, stored, length, file, folder, synced })
+            Ok(FileUpload { key, stored, length, file, folder, synced })
         };
         open().map_err(Error::file(&self.0))
     }
@@ -67,7 +68,7 @@ impl BlobFiles {
     }
 }
 
-impl Upload {
+impl FileUpload {
     /// Returns whether it has synced the file, so that [`stored`](Self::stored) may be recorded.
     pub fn append(&mut self, piece: &[u8]) -> Result<bool, Error> {
         let stored = self.stored + piece.len() as u64;

@@ -10,7 +10,7 @@ use chisu_core::codec::{V1, Wire};
 use chisu_core::envelope::{self, Envelope, Recipient, SC2_LEN};
 use chisu_core::environment::Random;
 use chisu_core::identity::{Claim, Credential, KeyUse, RelayCard, device_id};
-use chisu_core::ids::DeviceId;
+use chisu_core::ids::{DeviceId, Route, SlotName};
 use chisu_core::invitation::Invitation;
 use chisu_core::limits::{MAX_BATCH, MAX_FRAME_BYTES, MAX_SC1_BYTES};
 use chisu_crypto::sm2::certificateless::{self, PartialKey};
@@ -81,18 +81,22 @@ fn sc1_is_stored_once_and_each_device_deletes_only_its_own_part() {
 
     let delete = vec![bob.call(FetchRequest::default()).unwrap().mail.remove(0).id];
     let deletion = FetchRequest { delete, ..Default::default() };
-    assert_eq!(alice.call(deletion.clone()).unwrap().mail.len(), 1);
-    assert_eq!(domain.rows("mail"), 2);
+    for _ in 0..2 {
+        assert_eq!(alice.call(deletion.clone()).unwrap().mail, []);
+        assert_eq!((domain.rows("body"), domain.rows("mail")), (1, 1));
+    }
+    assert_eq!(bob.call(FetchRequest::default()).unwrap().mail.len(), 1);
     assert_eq!(bob.call(deletion).unwrap().mail, []);
-    assert_eq!((domain.rows("body"), domain.rows("mail")), (1, 1));
+    assert_eq!((domain.rows("body"), domain.rows("mail")), (0, 0));
 }
 
 #[test]
 fn a_slot_keeps_its_first_content() {
     let domain = Domain::new();
+    let slot = SlotName::random(&mut Random::system()).at(Route::to(domain.relay.domain()));
     for name in ["alice", "bob"] {
         let write =
-            WriteSlotRequest { name: vec![7; 16], content: name.into(), ..Default::default() };
+            WriteSlotRequest { name: slot.to_wire(), content: name.into(), ..Default::default() };
         let slot = domain.enrol(name).connect(None).unwrap().call(write).unwrap();
         assert_eq!((&slot.content[..], &slot.writer[..]), (&b"alice"[..], "alice@example.org"));
     }
@@ -148,7 +152,8 @@ struct Keys {
 impl Keys {
     fn redeem(invitation: &Invitation) -> Self {
         let (card, random) = (invitation.relay.clone(), &mut Random::system());
-        let (device, half) = (DeviceId::random(random), SecretKey::generate(random));
+        let (device, half) =
+            (DeviceId::random(random).at(card.domain.route()), SecretKey::generate(random));
         let point = half.public_key().to_bytes().to_vec();
         let request = RedeemRequest {
             token: invitation.token.to_wire(),

@@ -116,12 +116,11 @@ fn enrol(relay: &Relay, folder: &Path, name: &str, recorder: &Recorder) -> anyho
 }
 
 fn show_tables(relay: &Relay) -> anyhow::Result<()> {
-    for table in relay.dump()?.iter().filter(|table| !table.name.starts_with("sqlite_")) {
+    for table in relay.dump()? {
         let Some(row) = table.rows.last() else { continue };
         let cells = table.columns.iter().zip(row).map(|(column, value)| match value {
             Value::Blob(bytes) => format!("{column}={}", page::brief(bytes, 4)),
             Value::Integer(number) => format!("{column}={number}"),
-            other => format!("{column}={other:?}"),
         });
         let (count, cells) = (table.rows.len(), cells.collect::<Vec<_>>());
         field(&table.name, format_args!("row {count} of {count}: {}", cells.join(" ")))?;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use chisu_client::{Client, Contact};
+use chisu_client::{Client, Contact, Person};
 use serde_json::json;
 
 use super::Session;
@@ -23,7 +23,7 @@ enum Command {
     List,
     /// Search the domain's directory
     Find {
-        /// Part of a name
+        /// Part of a name or a department, its pinyin, or the initials of that
         text: String,
     },
     /// Show the safety number that you share with somebody, or check the one that they read out
@@ -78,8 +78,13 @@ pub fn run(session: &mut Session, Args { command, format }: &Args) -> anyhow::Re
 
 fn find(client: &mut Client, text: &str, format: Format) -> anyhow::Result<()> {
     let found = client.find(text)?;
-    for address in &found.addresses {
-        format.line(&json!({ "address": address.to_string() }), address)?;
+    for Person { address, display_name, department, .. } in &found.people {
+        let object = json!({
+            "address": address.to_string(),
+            "display_name": display_name,
+            "department": department,
+        });
+        format.line(&object, format!("{address}  {display_name}  {department}").trim_end())?;
     }
     if found.more {
         terminal::say("there are more; give more of the name");

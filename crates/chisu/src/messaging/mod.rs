@@ -4,6 +4,7 @@ mod account;
 mod actions;
 mod contact;
 mod device;
+mod doctor;
 mod group;
 mod outbox;
 mod reading;
@@ -17,6 +18,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use self::session::{Home, Session};
+pub use self::show::{Format, count, instant};
 use crate::{passphrase, terminal};
 
 #[derive(clap::Subcommand)]
@@ -44,6 +46,8 @@ pub enum Command {
     /// Back up the account, or restore it with its recovery code
     #[command(subcommand)]
     Backup(account::Backup),
+    /// Check the vault, the link, the clock and the relay, and say what to do
+    Doctor(Format),
     /// Change the passphrase
     Passphrase {
         /// Take the new one from this file's first line [default: CHISU_NEW_PASSPHRASE, or a prompt]
@@ -68,6 +72,7 @@ pub fn run(
         Command::Contact(args) => home.with(|session| contact::run(session, &args))?,
         Command::Device(args) => return home.with(|session| device::run(session, args)),
         Command::Backup(command) => account::backup(&home, command)?,
+        Command::Doctor(format) => return doctor::run(&home, format),
         Command::Passphrase { new_passphrase_file: file } => home.with(|session| {
             session.change_passphrase(&passphrase::replacement(file.as_deref())?)?;
             terminal::say(

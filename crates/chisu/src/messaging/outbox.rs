@@ -165,7 +165,10 @@ pub fn change(
         match entry.item {
             _ if instant(entry.sent_at).as_millisecond() < start => {}
             Item::Event(Event::NotChanged(why)) => bail!("the change was dropped: {why}"),
-            Item::Event(Event::NotDelivered((_, why @ Failure::NoSuchPerson))) => bail!(why),
+            Item::Event(Event::NotDelivered((
+                _,
+                why @ (Failure::NoSuchPerson | Failure::NotAPartner),
+            ))) => bail!(why),
             _ => {}
         }
     }

@@ -88,7 +88,7 @@ fn no_text_name_or_key_is_on_the_wire_or_the_disk() {
 /// The vault's root, the account key and the device's two keys, read as docs/protocol.md describes.
 fn vault_keys(domain: &Domain, home: &str) -> [Vec<u8>; 4] {
     type Key = [u8; 32];
-    type Identity = ((RelayCard, Credential), ((Key, Key), (Option<Key>, Key)));
+    type Identity = ((RelayCard, Credential), ((Key, Key), (Option<Key>, (Key, Bytes))));
     let sql = rusqlite::Connection::open(domain.path(home).join("vault.db")).unwrap();
     let read = |query: &str| -> Vec<u8> { sql.query_row(query, [], |row| row.get(0)).unwrap() };
     let root =

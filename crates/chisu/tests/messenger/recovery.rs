@@ -46,7 +46,7 @@ fn the_code_restores_the_history_and_the_groups_under_the_same_key() {
 fn a_new_code_voids_the_old_one() {
     let domain = Domain::with(&["alice"]);
     domain.admin(&["invite", "alice", "--restore"]).fails(1, "has no backup");
-    domain.admin(&["reset", "nobody"]).fails(1, "has not joined");
+    domain.admin(&["reset", "nobody"]).fails(1, "nobody is called nobody");
     let old = recovery_code(&domain.run("alice", &["backup", "create"]).ok());
     assert_eq!(domain.run("alice", &["backup", "create"]).ok(), "");
     let new = recovery_code(&domain.run("alice", &["backup", "create", "--new-code"]).ok());

@@ -101,7 +101,7 @@ fn a_relay_that_cannot_start_says_why() {
         .fails(1, "cannot listen");
     domain.relay = None;
     fs::copy(domain.path("second/storage.key"), domain.path("relay/storage.key")).unwrap();
-    serve(&domain, &["relay"]).fails(1, "storage.key is not its key");
+    serve(&domain, &["relay"]).fails(1, "belongs to other key files");
     fs::write(domain.path("relay/master.key"), "").unwrap();
     serve(&domain, &["relay"]).fails(1, "master.key");
 }

@@ -1,19 +1,18 @@
-//! Contacts: the directory, safety numbers, changed keys and blocking.
+//! Contacts: safety numbers, changed keys and blocking.
 
+mod directory;
 mod pin;
 
-use chisu_core::account::Listing;
 use chisu_core::address::Address;
-use chisu_core::codec::Wire;
 use chisu_core::content::{Memo, Trust};
-use chisu_core::limits::{MAX_BATCH, MAX_NAME_BYTES};
 use chisu_core::safety_number::SafetyNumber;
-use chisu_link::LinkError;
-use chisu_link::proto::{FindRequest, LookupRequest};
+use chisu_link::{LinkError, Refusal};
 
+pub(crate) use self::directory::Description;
+pub use self::directory::{Found, Person};
 pub(crate) use self::pin::{Life, Pin, Stance};
 use crate::device::Device;
-use crate::thread::{review_everywhere, share};
+use crate::thread::share;
 use crate::vault::{Lock, Tx};
 use crate::{Client, Error};
 
@@ -31,16 +30,6 @@ pub struct Contact {
     pub key_changed: bool,
     /// Their messages are dropped.
     pub blocked: bool,
-}
-
-/// The result of a directory search.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Found {
-    /// The first matches, in order.
-    pub addresses: Vec<Address>,
-    /// There are more, so a longer text would find others.
-    pub more: bool,
 }
 
 impl Client {
@@ -61,21 +50,6 @@ impl Client {
     /// One contact. Somebody not yet pinned is looked up, and pinned now.
     pub fn contact(&mut self, address: &Address) -> Result<Contact, Error> {
         self.decide(address, |_, _| Ok(None))
-    }
-
-    /// Searches the directory for names that contain `text`.
-    pub fn find(&mut self, text: &str) -> Result<Found, Error> {
-        let text = text.trim().to_ascii_lowercase();
-        let name = text.split('@').next().unwrap_or_default();
-        if name.len() > MAX_NAME_BYTES {
-            return Ok(Found { addresses: Vec::new(), more: false });
-        }
-        let reply = self.relay.call(FindRequest { text: name.into() })?;
-        let addresses = reply.names.iter().map(|name| {
-            let name = name.parse().map_err(|_| LinkError::BadReply)?;
-            Ok(Address { name, domain: self.address().domain.clone() })
-        });
-        Ok(Found { addresses: addresses.collect::<Result<_, Error>>()?, more: reply.more })
     }
 
     /// Marks a contact verified, if the number that their device shows is the one here.
@@ -134,7 +108,6 @@ impl Client {
         let mut unpinned = Vec::new();
         self.vault.read(|tx| {
             for address in addresses {
-                self.check_domain(address)?;
                 if address == self.address() {
                     return Err(Error::OwnAddress(address.clone()));
                 }
@@ -142,38 +115,15 @@ impl Client {
             }
             Ok(())
         })?;
-        self.look_up(&unpinned).map(drop)
+        match self.look_up(&unpinned)?.into_iter().find(|(_, refusal)| refusal.is_some()) {
+            Some((address, Some(Refusal::NotAPartner))) => Err(Error::OtherDomain(address.domain)),
+            Some((_, Some(refusal))) => Err(LinkError::from(refusal).into()),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn pin(&self, address: &Address) -> Result<Option<Pin>, Error> {
         self.vault.read(|tx| tx.get(address))
-    }
-
-    /// Asks this device's own relay, the only source of pins, and records the answers. Returns the
-    /// names that were never invited.
-    pub(crate) fn look_up(&mut self, mut addresses: &[Address]) -> Result<Vec<Address>, Error> {
-        let mut unknown = Vec::new();
-        while !addresses.is_empty() {
-            let names = addresses.iter().take(MAX_BATCH).map(|who| who.name.to_string()).collect();
-            let listings = self.relay.call(LookupRequest { names })?.listings;
-            let answered = addresses.split_off(..listings.len()).filter(|some| !some.is_empty());
-            let answered = answered.ok_or(LinkError::BadReply)?;
-            self.vault.write(|tx| {
-                let mut changed = Vec::new();
-                for (address, listing) in answered.iter().zip(&listings) {
-                    if listing.is_empty() {
-                        unknown.push(address.clone());
-                        continue;
-                    }
-                    let listing = Listing::from_wire(listing).map_err(|_| LinkError::BadReply)?;
-                    if Pin::learn(tx, &self.device, address, &listing)? {
-                        changed.push(address.clone());
-                    }
-                }
-                review_everywhere(tx, &self.device, &changed)
-            })?;
-        }
-        Ok(unknown)
     }
 }
 

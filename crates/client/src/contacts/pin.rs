@@ -5,7 +5,7 @@ use chisu_core::address::Address;
 use chisu_core::codec;
 use chisu_core::content::Trust;
 use chisu_core::environment::Timestamp;
-use chisu_core::identity::DeviceKeys;
+use chisu_core::identity::{DeviceKeys, DomainKey};
 use chisu_core::ids::DeviceId;
 use chisu_core::limits::{MAX_DEVICES, MAX_REVOCATIONS};
 use chisu_crypto::sm2::PublicKey;
@@ -114,6 +114,7 @@ impl Pin {
             revocations: Vec::new(),
         };
         let Some(mut pin) = before.clone().or_else(|| key.map(first)) else { return Ok(false) };
+        let domains = &device.domains(tx)?;
         if let Some(key) = key {
             let was_offered = pin.offered.take();
             if *key != pin.pinned.key {
@@ -121,9 +122,9 @@ impl Pin {
                 pin.offered = same.or_else(|| Some(Account::new(key)));
             }
             let account = pin.offered.as_mut().unwrap_or(&mut pin.pinned);
-            listing.devices.iter().for_each(|listed| account.add(device, address, listed));
+            listing.devices.iter().for_each(|listed| account.add(domains, address, listed));
         }
-        pin.revoke(device, &listing.revocations);
+        pin.revoke(domains, &listing.revocations);
         let stance = tx.get::<Stance>(address)?;
         let trusted = stance.as_ref().and_then(|stance| stance.trust.as_ref());
         let is_accepted =
@@ -174,14 +175,14 @@ impl Pin {
         Ok(())
     }
 
-    fn revoke(&mut self, device: &Device, revocations: &[Revocation]) {
+    fn revoke(&mut self, domains: &[DomainKey], revocations: &[Revocation]) {
         let target = |gone: &Revocation| (gone.account_key, gone.device);
         for gone in revocations.iter().take(2 * MAX_REVOCATIONS) {
             // Anybody can sign for a key of their own, so only the keys known here count.
             if gone.address == self.address
                 && self.account(&gone.account_key).is_some()
                 && self.revocations.iter().all(|known| target(known) != target(gone))
-                && gone.is_genuine(device.domain())
+                && domains.iter().any(|domain| gone.is_genuine(domain))
             {
                 self.revocations.push(gone.clone());
             }
@@ -244,7 +245,7 @@ impl Account {
     }
 
     /// Adds a device only if this account's key has signed it, for this very address.
-    fn add(&mut self, device: &Device, address: &Address, listed: &Listed) {
+    fn add(&mut self, domains: &[DomainKey], address: &Address, listed: &Listed) {
         let Listed { credential, renewed_at } = listed;
         let claim = &credential.claim;
         if let Some(known) = self.devices.iter_mut().find(|known| known.keys.device == claim.device)
@@ -252,7 +253,7 @@ impl Account {
             known.renewed_at = known.renewed_at.max(*renewed_at);
         } else if (&claim.address, claim.account_key) == (address, self.key)
             && self.devices.len() < MAX_DEVICES + MAX_REVOCATIONS
-            && let Ok(keys) = credential.verify(device.domain())
+            && let Some(keys) = domains.iter().find_map(|domain| credential.verify(domain).ok())
         {
             self.devices.push(Known { keys, renewed_at: *renewed_at, life: Life::Active });
         }

@@ -25,7 +25,7 @@ pub(crate) struct Sealing {
 impl Sealing {
     pub fn new(device: &Device) -> Self {
         let random = &mut device.random();
-        let (id, key) = (BlobId::random(random), FileKey::random(random));
+        let (id, key) = (BlobId::random(random).at(device.id().route()), FileKey::random(random));
         Self { id, sealer: Sealer::with_key(key.clone(), random).threads(threads(device)), key }
     }
 
@@ -129,6 +129,8 @@ impl Client {
         match self.download(&blob, None, &mut bytes, &|_, _| ()) {
             Ok(()) => Ok(Some(bytes)),
             Err(error) if is_gone(&error) => Ok(None),
+            // Waiting for one partner would hold up everybody's mail. The group's own repair makes up.
+            Err(Error::Link(LinkError::Refused(refusal))) if refusal.is_about_partner() => Ok(None),
             Err(error) => Err(error),
         }
     }
@@ -136,7 +138,11 @@ impl Client {
 
 /// Whether trying a download again would not help.
 pub(crate) fn is_gone(error: &Error) -> bool {
-    matches!(error, Error::BadFile | Error::Link(LinkError::Refused(Refusal::NoSuchBlob)))
+    matches!(
+        error,
+        Error::BadFile
+            | Error::Link(LinkError::Refused(Refusal::NoSuchBlob | Refusal::NotAPartner))
+    )
 }
 
 /// Fits an envelope or a slot with room to spare.

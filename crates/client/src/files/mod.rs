@@ -197,7 +197,7 @@ impl Client {
         keep().map_err(Error::file(&path))?;
         let mut attachment = staged.attachment.clone();
         // Each message uploads its own, which so has its own 30 days on the relay.
-        attachment.blob.id = BlobId::random(&mut self.device.random());
+        attachment.blob.id = BlobId::random(&mut self.device.random()).at(self.device.id().route());
         Ok(attachment)
     }
 

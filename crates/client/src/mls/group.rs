@@ -75,7 +75,8 @@ impl Group {
     ) -> Result<Self, Error> {
         let staging = Staging::default();
         let client = client(device, &staging);
-        let rank = GroupRank { generation, id: GroupId::random(&mut device.random()) };
+        let id = GroupId::random(&mut device.random()).at(device.id().route());
+        let rank = GroupRank { generation, id };
         let charter = Charter { rules: V1, conversation, generation };
         let mls = client.create_group_with_id(
             rank.id.to_wire(),
@@ -202,7 +203,8 @@ impl Group {
     pub fn slot(&self) -> Result<(SlotName, Secret<32>), Error> {
         let name = self.mls.export_secret(b"chisu/1 slot name", &[], size_of::<SlotName>())?;
         let key = self.mls.export_secret(b"chisu/1 slot key", &[], 32)?;
-        let slot = SlotName::from_wire(&name).ok().zip(Secret::from_slice(&key));
+        let slot = SlotName::from_wire(&name).ok().map(|name| name.at(self.rank.id.route()));
+        let slot = slot.zip(Secret::from_slice(&key));
         slot.ok_or_else(|| Error::Internal("MLS exported too little".into()))
     }
 

@@ -132,7 +132,6 @@ impl Client {
         let named: BTreeSet<_> = headers
             .map(|header| (&header.sender, Some(header.device)))
             .chain(peers.filter_map(|header| Some((header.peer.as_ref()?, None))))
-            .filter(|(address, _)| self.check_domain(address).is_ok())
             .collect();
         let mut unknown = Vec::new();
         self.vault.read(|tx| {

@@ -57,14 +57,20 @@ impl Client {
             let Progress { counter, accepted, changes_until: changes_since, .. } =
                 self.progress()?;
             let delete = std::mem::take(&mut delete);
-            let reply =
-                self.relay.call(FetchRequest { delete, counter, delete_only, changes_since })?;
+            let reply = self.relay.call(FetchRequest {
+                delete,
+                counter,
+                delete_only,
+                changes_since,
+                wait_ms: 0,
+            })?;
             if reply.counter > counter {
                 self.recover_from_rollback(reply.counter)?;
             } else if reply.counter < accepted {
                 self.recover_from_old_relay()?;
             }
             if changes_since != Some(reply.changes_until) {
+                self.vault.note(|tx| self.device.learn_partners(tx, &reply.partners))?;
                 self.follow_directory(changes_since.map(|_| &reply.changed[..]))?;
                 let until = Some(reply.changes_until);
                 self.vault.note(|tx| tx.update(&(), |p: &mut Progress| p.changes_until = until))?;
@@ -79,8 +85,7 @@ impl Client {
     fn follow_directory(&mut self, changed: Option<&[String]>) -> Result<(), Error> {
         let stale = self.vault.read(|tx| {
             let Some(names) = changed else { return tx.all::<Pin>() };
-            let domain = &self.address().domain;
-            let addresses = names.iter().filter_map(|name| Address::parse_in(name, domain).ok());
+            let addresses = names.iter().filter_map(|name| name.parse::<Address>().ok());
             addresses.filter_map(|address| tx.get(&address).transpose()).collect()
         })?;
         let stale: Vec<Address> = stale.into_iter().map(|pin| pin.address).collect();

@@ -14,6 +14,7 @@ use chisu_link::{LinkError, Refusal};
 
 use super::Progress;
 use crate::backoff::is_due;
+use crate::contacts::Description;
 use crate::mls::Package;
 use crate::thread::{Due, Missive, Outbound, Step, Thread, Told, seal};
 use crate::vault::Tx;
@@ -36,8 +37,10 @@ impl Client {
         for Due { chat, at } in self.vault.read(|tx| tx.all())? {
             if is_due(at, self.device.now(), LONGEST_TIMER) {
                 let delay = match self.tend(&chat, receipts, report) {
-                    Err(Error::Link(LinkError::Refused(Refusal::Quota))) => {
-                        Some(Delay::Refused(Refusal::Quota))
+                    Err(Error::Link(LinkError::Refused(refusal)))
+                        if refusal == Refusal::Quota || refusal.is_about_partner() =>
+                    {
+                        Some(Delay::Refused(refusal))
                     }
                     tended => tended?,
                 };
@@ -54,6 +57,11 @@ impl Client {
         receipts: &mut Vec<Missive>,
         report: &mut Report,
     ) -> Result<Option<Delay>, Error> {
+        if let Chat::Person(peer) = chat
+            && self.vault.read(|tx| tx.get(peer))?.is_some_and(|it: Description| it.has_left)
+        {
+            self.note(chat, |thread| thread.give_up(Failure::NoSuchPerson, |_| true))?;
+        }
         let (mut has_looked_up, mut seen_empty, mut turns) = (false, None, 0);
         while turns < MAX_TURNS {
             turns += 1;
@@ -96,16 +104,28 @@ impl Client {
         Ok(Some(Delay::Unstable))
     }
 
-    /// Mail waits for somebody who is invited, and fails for a name that never was.
+    /// Mail waits for somebody who is invited or cannot be asked about, and fails for a name that
+    /// never was. A group goes on without a domain that is lost.
     fn look_up_readers(&mut self, chat: &Chat, addresses: &[Address]) -> Result<(), Error> {
-        if self.look_up(addresses)?.iter().any(|unknown| Chat::from(unknown) == *chat) {
-            self.note(chat, |thread| thread.give_up(Failure::NoSuchPerson, |_| true))?;
+        for (address, refusal) in self.look_up(addresses)? {
+            let failure = match (refusal, Chat::from(&address) == *chat) {
+                (None, true) => Failure::NoSuchPerson,
+                (Some(Refusal::NotAPartner), true) => Failure::NotAPartner,
+                (Some(refusal), true) | (Some(refusal @ Refusal::PartnerUnreachable), _) => {
+                    return Err(LinkError::from(refusal).into());
+                }
+                _ => continue,
+            };
+            self.note(chat, |thread| thread.give_up(failure, |_| true))?;
         }
         Ok(())
     }
 
-    fn claim(&mut self, mut devices: &[DeviceKeys]) -> Result<Vec<Package>, Error> {
-        let mut packages = Vec::new();
+    fn claim(&mut self, devices: &[DeviceKeys]) -> Result<Vec<Package>, Error> {
+        // A call is answered for one domain.
+        let mut sorted: Vec<_> = devices.iter().collect();
+        sorted.sort_by_key(|keys| keys.device.route());
+        let (mut devices, mut packages) = (&sorted[..], Vec::new());
         while !devices.is_empty() {
             let asked = devices.iter().take(MAX_BATCH).map(|keys| keys.device.to_wire()).collect();
             let claimed = self.relay.call(ClaimRequest { devices: asked })?.key_packages;

@@ -3,9 +3,9 @@
 use chisu_core::codec::Wire;
 use chisu_core::payload::Commit;
 use chisu_core::storage_key::StorageKey;
-use chisu_link::LinkError;
 use chisu_link::proto::slot::State;
 use chisu_link::proto::{self, ReadSlotRequest, WriteSlotRequest};
+use chisu_link::{LinkError, Refusal};
 
 use crate::thread::{Slot, SlotContent, SlotOwner, SlotWrite};
 use crate::{Chat, Client, Error, Report};
@@ -57,7 +57,14 @@ impl Client {
             content: content.clone(),
             notify: notify.iter().map(Wire::to_wire).collect(),
             counter: self.progress()?.counter,
-        })?;
+            writer: String::new(),
+        });
+        let found = match found {
+            Err(LinkError::Refused(Refusal::PartnerLost | Refusal::NotAPartner)) => {
+                return self.apply(chat, &slot, SlotContent::Abandoned, report);
+            }
+            found => found?,
+        };
         match found.state() {
             State::Empty => Err(LinkError::BadReply.into()),
             _ if found.content != content => self.yield_to(chat, &slot, &found, report),
@@ -89,8 +96,11 @@ impl Client {
     }
 
     fn read_slot(&mut self, slot: &Slot) -> Result<Option<proto::Slot>, Error> {
-        let found = self.relay.call(ReadSlotRequest { name: slot.name.to_wire() })?;
-        Ok(Some(found).filter(|found| found.state() != State::Empty))
+        match self.relay.call(ReadSlotRequest { name: slot.name.to_wire() }) {
+            // Talk goes on while the slot's relay is away.
+            Err(LinkError::Refused(refusal)) if refusal.is_about_partner() => Ok(None),
+            found => Ok(Some(found?).filter(|found| found.state() != State::Empty)),
+        }
     }
 
     fn open_slot(&mut self, slot: &Slot, found: &proto::Slot) -> Result<SlotContent, Error> {

@@ -6,7 +6,7 @@ use chisu_core::account::Revocation;
 use chisu_core::address::Address;
 use chisu_core::codec::Wire;
 use chisu_core::header::Kind;
-use chisu_core::identity::DeviceKeys;
+use chisu_core::identity::{DeviceKeys, DomainKey};
 use chisu_core::ids::{AmendmentId, ConversationId, MessageId};
 use chisu_core::payload::{Bytes, Farewell};
 use chisu_core::roster::{Admission, Amendment, Change, Effect, Ledger, Role, Roster, RuleError};
@@ -59,6 +59,7 @@ struct Intent {
 pub(super) struct Draft {
     pub ledger: Ledger,
     pub amendments: Vec<Amendment>,
+    pub domains: Vec<DomainKey>,
 }
 
 impl Thread<'_> {
@@ -139,7 +140,8 @@ impl Thread<'_> {
         let restate = self.should_restate() && self.state.agenda.restating.pause.is_due(self.now);
         let is_wanted = |_: &&Ledger| restate || !self.state.agenda.intents.is_empty();
         let Some(ledger) = self.ledger().filter(is_wanted) else { return Ok(None) };
-        let mut draft = Draft { ledger: ledger.clone(), amendments: Vec::new() };
+        let domains = self.device.domains(self.tx)?;
+        let mut draft = Draft { ledger: ledger.clone(), amendments: Vec::new(), domains };
 
         let first_unsent =
             self.tx.unsubmitted(self.chat(), 1)?.pop().map_or(u64::MAX, |r| r.arrival);
@@ -174,7 +176,7 @@ impl Thread<'_> {
         let (author, random) = (self.device.author(), &mut self.device.random());
         let amendment = Amendment::sign(&draft.ledger, nonce, change, author, random);
         let mut amended = draft.ledger.clone();
-        match amended.admit(&amendment, self.device.domain()) {
+        match amended.admit(&amendment, &draft.domains) {
             Admission::Refused(broken) => Err(broken),
             Admission::Applied(effects) if always_counts || !effects.is_empty() => {
                 draft.ledger = amended;
@@ -212,7 +214,7 @@ impl Thread<'_> {
         amendments: &[Amendment],
         published: bool,
     ) -> Result<Vec<Rejection>, Error> {
-        let was_member = self.role().is_ok();
+        let (was_member, domains) = (self.role().is_ok(), self.device.domains(self.tx)?);
         let (own, agenda) = (self.device.address(), &mut self.state.agenda);
         let Some(ledger) = &mut self.ledger else { return Ok(Vec::new()) };
         let (mut news, mut rejected, before) = (Vec::new(), Vec::new(), ledger.entries().len());
@@ -224,7 +226,7 @@ impl Thread<'_> {
             if ledger.has(id) {
                 continue;
             }
-            let admission = Arc::make_mut(ledger).admit(amendment, self.device.domain());
+            let admission = Arc::make_mut(ledger).admit(amendment, &domains);
             let counted = matches!(admission, Admission::Applied(_));
             match admission {
                 Admission::Applied(effects) => {
@@ -271,7 +273,8 @@ impl Thread<'_> {
     pub(super) fn come_in(&mut self, theirs: &[Amendment]) -> Result<(), Error> {
         let ours = parse(self.ledger().map_or(&[][..], Ledger::entries));
         // A Welcome from before the parting must not undo it.
-        let merged = Ledger::replay(self.id, &[theirs, &ours].concat(), self.device.domain());
+        let merged =
+            Ledger::replay(self.id, &[theirs, &ours].concat(), &self.device.domains(self.tx)?);
         if ours.is_empty() || merged.roster().role(self.device.account()).is_ok() {
             self.ledger = Some(Arc::new(Ledger::new(self.id)));
             self.take_amendments(theirs, false)?;

@@ -62,9 +62,14 @@ pub(crate) struct SlotWrite {
 
 /// What was found in a slot.
 pub(crate) enum SlotContent {
-    Commit { commit: Commit, by_own_account: bool },
+    Commit {
+        commit: Commit,
+        by_own_account: bool,
+    },
     Junk,
     Expired,
+    /// Its relay is a partner's that cannot be reached, and is not expected back soon.
+    Abandoned,
 }
 
 /// How the leaves differ from an audience.
@@ -220,7 +225,8 @@ impl Thread<'_> {
         }
         let SlotContent::Commit { commit, by_own_account } = content else {
             let is_junk = matches!(content, SlotContent::Junk);
-            self.end(rank, if is_junk { Ending::Spoilt } else { Ending::LeftBehind });
+            let is_spoilt = is_junk || matches!(content, SlotContent::Abandoned);
+            self.end(rank, if is_spoilt { Ending::Spoilt } else { Ending::LeftBehind });
             return Ok(Vec::from_iter(is_junk.then_some(Rejection::BadCommit)));
         };
         let own = pending.map(|pending| pending.prepared).filter(|own| own.commit == commit.commit);

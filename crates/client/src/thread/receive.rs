@@ -131,7 +131,7 @@ impl Thread<'_> {
 
     /// Whether amendments make a group of the sender and this account, and the sender is not blocked.
     fn is_invitation(&self, letter: Letter<'_>, amendments: &[Amendment]) -> Result<bool, Error> {
-        let ledger = Ledger::replay(self.id, amendments, self.device.domain());
+        let ledger = Ledger::replay(self.id, amendments, &self.device.domains(self.tx)?);
         let has = |account| ledger.roster().role(account).is_ok();
         Ok(has(letter.account())
             && has(self.device.account())

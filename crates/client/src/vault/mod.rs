@@ -1,5 +1,6 @@
 //! The vault: one SQLite file in which every value is sealed and every look-up key is blinded.
 
+mod check;
 mod entries;
 mod lock;
 mod outbox;

@@ -45,6 +45,7 @@ pub(crate) enum Kind {
     Backup = 20,
     Inheritance = 21,
     Unanswered = 22,
+    Partners = 23,
     // From here on they belong to the account, and go to its other devices and its backup.
     Pin = FIRST_PORTABLE as isize,
     Stance = 129,
@@ -55,6 +56,7 @@ pub(crate) enum Kind {
     Timer = 134,
     Early = 135,
     Marks = 136,
+    Description = 160,
 }
 
 const FIRST_PORTABLE: u8 = 128;
@@ -234,7 +236,7 @@ impl Tx<'_> {
         sealed.map(|sealed| self.open_record(place, &sealed)).transpose()
     }
 
-    fn each_record(
+    pub(super) fn each_record(
         &self,
         condition: &str,
         params: impl rusqlite::Params,

@@ -21,8 +21,10 @@ fn the_directory_lists_those_who_have_joined() {
     let (world, mut alice, _bob) = World::with_alice_and_bob();
     world.invite("bobby");
     world.join("张三");
-    assert_eq!(alice.find("BO").unwrap().addresses, [address("bob")]);
-    assert_eq!(alice.find("三").unwrap().addresses, [address("张三")]);
+    for (text, name) in [("BO", "bob"), ("三", "张三"), ("zhangs", "张三")] {
+        let found = alice.find(text).unwrap().people.into_iter().map(|person| person.address);
+        assert_eq!(found.collect::<Vec<_>>(), [address(name)]);
+    }
 }
 
 #[test]

@@ -1,27 +1,45 @@
-//! What each release stored still opens whole. `tests/fixtures/v1` has a relay, with a
-//! backup and an attachment, and two vaults.
+//! What each release stored still opens whole. `tests/fixtures/v1` has a relay, with an
+//! account's backup and an attachment, that relay's own backup, and two vaults.
 //!
 //! A fixture is never changed. For a new format version, set `CHISU_SAVE_FIXTURE` to a new folder
 //! and run these tests.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use chisu_client::{Client, Draft, Status, Timestamp};
+use chisu_relay::Relay;
 
 use crate::world::*;
 
 #[test]
 fn version_1() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1");
+    let (mut world, fixture) = load("v1", &FOLDERS);
+    world.start_on(Some("127.0.0.1:0"));
+    carry_on(&world, &fs::read_to_string(fixture.join("invitation")).unwrap());
+}
+
+#[test]
+fn version_1_of_a_relays_backup() {
+    let (mut world, fixture) = load("v1", &["bob"]);
+    fs::remove_dir_all(world.path("relay")).unwrap();
+    let backup = fs::File::open(fixture.join("relay.backup")).unwrap();
+    Relay::restore(&world.path("relay"), world.options.clone(), PASSPHRASE, backup).unwrap();
+    world.start_on(Some("127.0.0.1:0"));
+    let mut bob = world.open("bob");
+    bob.sync();
+    assert_eq!(bob.news(), ["已取回，未显示", "on the relay"]);
+    restore_bob(&world, &bob);
+}
+
+/// A stopped world, as it was when the fixture was made.
+fn load(version: &str, folders: &[&str]) -> (World, PathBuf) {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(version);
     let made_at = fs::read_to_string(fixture.join("made-at-ms")).unwrap().trim().parse().unwrap();
     let mut world = World::at(Timestamp(made_at));
     world.stop();
-    for folder in FOLDERS {
-        copy_folder(&fixture.join(folder), &world.path(folder));
-    }
-    world.start_on(Some("127.0.0.1:0"));
-    carry_on(&world, &fs::read_to_string(fixture.join("invitation")).unwrap());
+    folders.iter().for_each(|folder| copy_folder(&fixture.join(folder), &world.path(folder)));
+    (world, fixture)
 }
 
 #[test]
@@ -44,12 +62,15 @@ fn this_version() {
     alice.queue("bob", &["in the outbox"]);
     let invitation = world.invite("carol").to_string();
     drop((alice, bob));
+    let mut backup = Vec::new();
+    world.relay().back_up(PASSPHRASE, CHEAP, &mut backup).unwrap();
     world.restart(|world| {
         let Some(fixture) = std::env::var_os("CHISU_SAVE_FIXTURE") else { return };
         let (fixture, now) = (Path::new(&fixture), world.options.environment.clock.now());
         fs::create_dir(fixture).unwrap();
         fs::write(fixture.join("made-at-ms"), now.0.to_string()).unwrap();
         fs::write(fixture.join("invitation"), &invitation).unwrap();
+        fs::write(fixture.join("relay.backup"), backup).unwrap();
         FOLDERS.iter().for_each(|folder| copy_folder(&world.path(folder), &fixture.join(folder)));
     });
     carry_on(&world, &invitation);
@@ -71,7 +92,10 @@ fn carry_on(world: &World, invitation: &str) {
     assert_eq!(alice.news(), ["by a stored key package", "by the stored group"]);
     assert_eq!(bob.lines("alice")[..2], ["hi", "hello"]);
     assert_eq!(bob.news(), ["in the outbox"]);
+    restore_bob(world, &bob);
+}
 
+fn restore_bob(world: &World, bob: &Person) {
     let (invitation, code) = (
         world.relay().invite_to_restore(&"bob".parse().unwrap(), DAY).unwrap(),
         CODE.parse().unwrap(),

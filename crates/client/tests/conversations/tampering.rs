@@ -80,8 +80,9 @@ fn submit(via: &Person, envelope: Vec<u8>) -> Result<(), chisu_link::LinkError> 
 /// Seals anything to `to`, as anybody who can read the directory can.
 fn forge(via: &Person, to: &str, header: Header, message: &[u8], signer: &SecretKey) -> Envelope {
     let link = via.tap.last();
-    let listed = link.connection.call(LookupRequest { names: vec![to.into()] }).unwrap();
-    let keys = Listing::from_wire(&listed.listings[0]).unwrap().devices[0]
+    let listed =
+        link.connection.call(LookupRequest { addresses: vec![address(to).to_string()] }).unwrap();
+    let keys = Listing::from_wire(&listed.answers[0].listing).unwrap().devices[0]
         .credential
         .verify(&link.relay.domain);
     let (cache, mut random) = (Default::default(), Random::system());

@@ -25,6 +25,7 @@ pub use self::folders::copy_folder;
 
 pub const DAY: Duration = Duration::from_hours(24);
 pub const PASSPHRASE: &str = "correct horse";
+pub const CHEAP: Cost = Cost { memory_kib: 8, passes: 1, lanes: 1 };
 
 pub struct World {
     pub clock: Arc<ManualClock>,
@@ -147,7 +148,7 @@ impl World {
         Options {
             environment: self.options.environment.clone(),
             transport: Arc::new(tap.clone()),
-            passphrase_cost: Cost { memory_kib: 8, passes: 1, lanes: 1 },
+            passphrase_cost: CHEAP,
             ..Options::default()
         }
     }

@@ -143,12 +143,13 @@ impl Amendment {
         }
     }
 
-    fn is_genuine(&self, domain: &DomainKey) -> bool {
+    fn is_genuine(&self, domains: &[DomainKey]) -> bool {
         let Statement { author, change, .. } = &self.statement;
         let signed =
             |key| Purpose::Amendment.verifies(&key, &self.statement.to_wire(), &self.signature);
-        author.verify(domain).is_ok_and(|keys| signed(keys.sign))
-            && !matches!(change, Change::Revoke(all) if !all.iter().all(|gone| gone.is_genuine(domain)))
+        let is_genuine = |gone: &Revocation| domains.iter().any(|domain| gone.is_genuine(domain));
+        domains.iter().any(|domain| author.verify(domain).is_ok_and(|keys| signed(keys.sign)))
+            && !matches!(change, Change::Revoke(all) if !all.iter().all(is_genuine))
     }
 }
 
@@ -176,10 +177,10 @@ impl Ledger {
     pub fn replay(
         conversation: ConversationId,
         amendments: &[Amendment],
-        domain: &DomainKey,
+        domains: &[DomainKey],
     ) -> Self {
         let mut ledger = Self::new(conversation);
-        amendments.iter().for_each(|amendment| drop(ledger.admit(amendment, domain)));
+        amendments.iter().for_each(|amendment| drop(ledger.admit(amendment, domains)));
         ledger
     }
 
@@ -274,10 +275,10 @@ impl Ledger {
 
     /// Takes in an amendment. One that is genuine is kept even if it is refused, since it may have
     /// counted elsewhere, and a restatement must name all that its readers have.
-    pub fn admit(&mut self, amendment: &Amendment, domain: &DomainKey) -> Admission {
+    pub fn admit(&mut self, amendment: &Amendment, domains: &[DomainKey]) -> Admission {
         let (id, statement) = (amendment.id(), &amendment.statement);
         let Err(place) = self.ids.binary_search(&id) else { return Admission::Known };
-        if statement.conversation != self.conversation || !amendment.is_genuine(domain) {
+        if statement.conversation != self.conversation || !amendment.is_genuine(domains) {
             return Admission::Refused(RuleError::Forged);
         }
         if !statement.follows.iter().all(|&earlier| self.has(earlier)) {

@@ -1,3 +1,5 @@
+use std::slice::from_ref;
+
 use super::*;
 use crate::codec::Wire;
 use crate::ids::MessageId;
@@ -24,7 +26,7 @@ impl Group {
         let roster = Roster { name: "ops".into(), members, ..Roster::default() };
         let (id, founding) = Ledger::found(roster, author(&people[ALICE]), &mut world.random);
         let mut ledger = Ledger::new(id);
-        assert!(matches!(ledger.admit(&founding, &world.domain), Admission::Applied(_)));
+        assert!(matches!(ledger.admit(&founding, from_ref(&world.domain)), Admission::Applied(_)));
         Self { world, people, ledger }
     }
 
@@ -40,7 +42,7 @@ impl Group {
     }
 
     fn admit(&mut self, amendment: &Amendment) -> Admission {
-        self.ledger.admit(amendment, &self.world.domain)
+        self.ledger.admit(amendment, from_ref(&self.world.domain))
     }
 
     fn change(&mut self, who: usize, change: Change) -> Admission {
@@ -95,7 +97,10 @@ fn nobody_else_founds_the_same_group() {
     roster.members[BOB].role = Role::Admin;
     let mut empty = Ledger::new(group.ledger.conversation());
     let usurping = group.sign_on(&empty, BOB, Change::Restate(roster));
-    assert_eq!(empty.admit(&usurping, &group.world.domain), Admission::Refused(RuleError::Forged));
+    assert_eq!(
+        empty.admit(&usurping, from_ref(&group.world.domain)),
+        Admission::Refused(RuleError::Forged)
+    );
     assert!(empty.entries().is_empty());
 }
 
@@ -150,8 +155,11 @@ fn leaving_out_a_promotion_does_not_make_a_member_the_heir() {
     group.change(ALICE, Change::Leave);
     let [founding, leaving] =
         [0, 2].map(|at| Amendment::from_wire(&group.ledger.entries()[at].0).unwrap());
-    group.ledger =
-        Ledger::replay(group.ledger.conversation(), &[founding, leaving], &group.world.domain);
+    group.ledger = Ledger::replay(
+        group.ledger.conversation(),
+        &[founding, leaving],
+        from_ref(&group.world.domain),
+    );
     assert_eq!(group.roles()[..2], [("alice", Role::Admin), ("bob", Role::Member)]);
 }
 
@@ -181,7 +189,7 @@ fn a_restatement_settles_two_orders_but_undoes_nothing_unseen() {
     .map(|change| group.sign_on(&other, ALICE, change));
     for (mine, theirs) in [(&one, &two), (&two, &one)] {
         group.admit(mine);
-        other.admit(theirs, &group.world.domain);
+        other.admit(theirs, from_ref(&group.world.domain));
     }
     assert!(other.is_tangled() && other.roster() != group.ledger.roster());
 
@@ -190,8 +198,8 @@ fn a_restatement_settles_two_orders_but_undoes_nothing_unseen() {
     group.admit(&ruling);
     assert!(!group.ledger.is_tangled() && other.roster() == group.ledger.roster());
 
-    informed.admit(&unseen, &group.world.domain);
-    informed.admit(&ruling, &group.world.domain);
+    informed.admit(&unseen, from_ref(&group.world.domain));
+    informed.admit(&ruling, from_ref(&group.world.domain));
     assert!(informed.is_tangled() && informed.roster().member(&group.address(CAROL)).is_none());
 }
 

@@ -12,13 +12,13 @@ use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::{Caller, at_most, parse, parse_all};
 use crate::Error;
-use crate::blob_files::Upload;
+use crate::content::Upload;
 
 /// The blob that a connection is in the middle of. Each piece is written while the next is on its
 /// way, and this is that write.
 pub(super) type Uploading = Mutex<Option<(BlobId, Writing)>>;
 
-/// Ends with the upload, and whether its file has just been synced.
+/// Ends with the upload, and whether all of it so far is durable.
 type Writing = JoinHandle<Result<(Upload, bool), Error>>;
 
 impl Caller {
@@ -29,33 +29,36 @@ impl Caller {
         let proto::PutBlobRequest { id, length, offset, data } = request;
         at_most(data.len(), BLOB_PIECE_BYTES)?;
         let id: BlobId = parse(&id)?;
-        let mut uploading = self.uploading.lock().await;
+        let device = self.device()?;
+        if !self.is_here(id.route()) {
+            return Err(Refusal::Malformed.into());
+        }
+        let mut uploading = device.uploading.lock().await;
         let mut upload = match uploading.take().filter(|(current, _)| *current == id) {
             Some((_, writing)) => self.written(writing).await?,
             None => {
-                let (owner, quota) = (self.address.name.clone(), self.relay.options.blob_bytes);
-                let begun = self.run(move |tx| tx.begin_blob(id, &owner, length, quota));
-                let (key, stored) = begun.await?;
-                self.relay.blobs.resume(key, stored, length)?
+                let owner = device.address.name.clone();
+                let (key, stored) = self.run(move |tx| tx.begin_blob(id, &owner, length)).await?;
+                self.relay.content.resume(key, stored, length)?
             }
         };
-        let data = Some(data).filter(|data| offset == upload.stored && !data.is_empty());
-        let mut stored = upload.stored + data.as_ref().map_or(0, |data| data.len()) as u64;
+        let (_, before) = upload.progress();
+        let data = Some(data).filter(|data| offset == before && !data.is_empty());
+        let mut stored = before + data.as_ref().map_or(0, |data| data.len()) as u64;
         let writing = spawn_blocking(move || {
             data.map_or(Ok(false), |data| upload.append(&data)).map(|synced| (upload, synced))
         });
         if stored < length {
             *uploading = Some((id, writing));
         } else {
-            stored = self.written(writing).await?.stored;
+            stored = self.written(writing).await?.progress().1;
         }
         Ok(proto::PutBlobReply { stored })
     }
 
     async fn written(&self, writing: Writing) -> Result<Upload, Error> {
         let (upload, synced) = writing.await.map_err(Error::system)??;
-        if let (true, Upload { key, stored, .. }) = (synced, &upload) {
-            let (key, stored) = (*key, *stored);
+        if let (true, (key, stored)) = (synced, upload.progress()) {
             self.run(move |tx| tx.note_stored(key, stored)).await?;
         }
         Ok(upload)
@@ -65,9 +68,13 @@ impl Caller {
         &self,
         request: proto::GetBlobRequest,
     ) -> Result<proto::GetBlobReply, Error> {
-        let id = parse(&request.id)?;
-        let (key, files) = (self.run(move |tx| tx.whole_blob(id)).await?, self.relay.blobs.clone());
-        let reading = spawn_blocking(move || files.read_piece(key, request.offset));
+        let id: BlobId = parse(&request.id)?;
+        if !self.is_here(id.route()) {
+            return self.ask(id.route(), request).await;
+        }
+        let (key, content) =
+            (self.run(move |tx| tx.whole_blob(id)).await?, self.relay.content.clone());
+        let reading = spawn_blocking(move || content.read_piece(key, request.offset));
         let data = reading.await.map_err(Error::system)??;
         Ok(proto::GetBlobReply { data: data.into() })
     }
@@ -79,11 +86,12 @@ impl Caller {
     ) -> Result<Done, Error> {
         at_most(request.backup.len(), MAX_BACKUP_BYTES)?;
         let blobs = parse_all(&request.blobs, MAX_BACKUP_BLOBS)?;
-        let signed = |by| Purpose::Backup.verifies(&self.account_key, &request.backup, &by);
+        let device = self.device()?;
+        let signed = |by| Purpose::Backup.verifies(&device.account_key, &request.backup, &by);
         if !Signature::from_bytes(&request.signature).is_ok_and(signed) {
             return Err(Refusal::WrongCredential.into());
         }
-        let name = self.address.name.clone();
+        let name = device.address.name.clone();
         self.run(move |tx| tx.keep_backup(&name, (Bytes(request.backup), blobs))).await?;
         Ok(Done {})
     }

@@ -1,19 +1,23 @@
 //! One connection's calls: who may make them, their limits, and the work that they hand the store.
 
-mod accounts;
 mod blobs;
+mod directory;
+mod enrolment;
 mod mail;
+mod partners;
+mod slots;
 
 use std::sync::{Arc, OnceLock};
 
-use chisu_core::address::Address;
+use chisu_core::address::{Address, Domain};
 use chisu_core::codec::Wire;
-use chisu_core::ids::DeviceId;
-use chisu_core::limits::BATCH_BYTES;
+use chisu_core::ids::{DeviceId, Route};
 use chisu_crypto::sm2::PublicKey;
-use chisu_link::{Refusal, Reply, Request};
+use chisu_link::{Refusal, Reply, Request, Room};
 
 use self::blobs::Uploading;
+pub(crate) use self::mail::QUEUED_PART;
+use crate::guard::Party;
 use crate::store::Mailbox;
 use crate::writer::Work;
 use crate::{Error, Shared};
@@ -25,23 +29,36 @@ pub struct Session {
     caller: OnceLock<Caller>,
 }
 
-/// A device whose credential yields the key that the connection proved.
+/// A device, or a partner's relay, that has shown the proved key to be its own.
 struct Caller {
     relay: Arc<Shared>,
+    mailbox: Mailbox,
+    domain: Domain,
+    device: Option<Device>,
+}
+
+struct Device {
     address: Address,
     account_key: PublicKey,
-    device: DeviceId,
-    mailbox: Mailbox,
+    id: DeviceId,
     uploading: Uploading,
 }
 
 impl chisu_link::Session for Session {
     async fn handle(&self, request: Request) -> Result<Reply, Refusal> {
-        self.dispatch(request).await.map_err(Error::into_refusal)
+        // These three are nearly all calls. The others are boxed, or each waiting device would hold
+        // the memory of the largest.
+        let answer = match (self.caller.get(), request) {
+            (Some(caller), Request::Submit(call)) => caller.submit(call).await.map(Reply::Submit),
+            (Some(caller), Request::Fetch(call)) => caller.fetch(call).await.map(Reply::Fetch),
+            (Some(caller), Request::Wait(call)) => caller.wait(call).await.map(Reply::Wait),
+            (_, request) => Box::pin(self.dispatch(request)).await,
+        };
+        answer.map_err(Error::into_refusal)
     }
 
-    fn is_authenticated(&self) -> bool {
-        self.caller.get().is_some()
+    fn room(&self) -> Option<Room> {
+        self.caller.get().map(|_| Room::new(usize::MAX >> 3))
     }
 }
 
@@ -50,36 +67,71 @@ impl Session {
         Self { relay, proved, caller: OnceLock::new() }
     }
 
+    pub(crate) fn party(&self) -> Option<Party> {
+        self.caller.get().map(|caller| match &caller.device {
+            Some(device) => Party::Account(device.address.clone()),
+            None => Party::Partner(caller.domain.clone()),
+        })
+    }
+
     async fn dispatch(&self, request: Request) -> Result<Reply, Error> {
         let caller = || self.caller.get().ok_or(Refusal::NotAuthenticated);
+        // A partner may have been removed, or added again under another key, since it connected.
+        if let Ok(Caller { domain, device: None, .. }) = caller() {
+            self.check_partner(domain.clone()).await?;
+        }
         Ok(match request {
-            Request::Redeem(request) => Reply::Redeem(self.redeem(request).await?),
-            Request::Meet(request) => Reply::Meet(self.meet(request).await?),
-            Request::Hello(request) => Reply::Hello(self.hello(request).await?),
+            Request::Redeem(call) => Reply::Redeem(self.redeem(call).await?),
+            Request::Meet(call) => Reply::Meet(self.meet(call).await?),
+            Request::Hello(call) => Reply::Hello(self.hello(call).await?),
+            Request::Greet(call) => Reply::Greet(self.greet(call).await?),
             Request::Invite(_) => Reply::Invite(caller()?.invite().await?),
-            Request::Publish(request) => Reply::Publish(caller()?.publish(request).await?),
-            Request::Lookup(request) => Reply::Lookup(caller()?.look_up(request).await?),
-            Request::Find(request) => Reply::Find(caller()?.find(request).await?),
-            Request::Claim(request) => Reply::Claim(caller()?.claim(request).await?),
-            Request::Submit(request) => Reply::Submit(caller()?.submit(request).await?),
-            Request::Fetch(request) => Reply::Fetch(caller()?.fetch(request).await?),
-            Request::Wait(request) => Reply::Wait(caller()?.wait(request).await?),
-            Request::WriteSlot(request) => Reply::WriteSlot(caller()?.write_slot(request).await?),
-            Request::ReadSlot(request) => Reply::ReadSlot(caller()?.read_slot(request).await?),
-            Request::PutBlob(request) => Reply::PutBlob(caller()?.put_blob(request).await?),
-            Request::GetBlob(request) => Reply::GetBlob(caller()?.get_blob(request).await?),
-            Request::KeepBackup(request) => {
-                Reply::KeepBackup(caller()?.keep_backup(request).await?)
+            Request::Publish(call) => Reply::Publish(caller()?.publish(call).await?),
+            Request::Lookup(call) => Reply::Lookup(caller()?.look_up(call).await?),
+            Request::Find(call) => Reply::Find(caller()?.find(call).await?),
+            Request::Claim(call) => Reply::Claim(caller()?.claim(call).await?),
+            Request::WriteSlot(call) => Reply::WriteSlot(caller()?.write_slot(call).await?),
+            Request::ReadSlot(call) => Reply::ReadSlot(caller()?.read_slot(call).await?),
+            Request::PutBlob(call) => Reply::PutBlob(caller()?.put_blob(call).await?),
+            Request::GetBlob(call) => Reply::GetBlob(caller()?.get_blob(call).await?),
+            Request::KeepBackup(call) => Reply::KeepBackup(caller()?.keep_backup(call).await?),
+            Request::CheckPartners(call) => {
+                Reply::CheckPartners(caller()?.check_partners(call).await?)
+            }
+            Request::Forward(call) => Reply::Forward(caller()?.forward(call).await?),
+            Request::Changes(call) => Reply::Changes(caller()?.changes(call).await?),
+            Request::Submit(_) | Request::Fetch(_) | Request::Wait(_) => {
+                return Err(Refusal::NotAuthenticated.into());
             }
         })
     }
 }
 
 impl Caller {
-    /// Runs a job, unless this device has been revoked since it connected.
+    /// Runs a job, unless this caller has been shut out since it connected.
     async fn run<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T, Error> {
         let own = self.mailbox;
         self.relay.writer.run(move |tx| tx.check_open(own).and_then(|()| work(tx))).await
+    }
+
+    /// Passes a device's call on to a partner.
+    async fn ask<C: chisu_link::Call + Clone>(
+        &self,
+        to: Route,
+        call: C,
+    ) -> Result<C::Reply, Error> {
+        // Nothing is passed on for a partner, so none can reach a domain that has not allowed it.
+        self.device().map_err(|_| Refusal::NotAPartner)?;
+        self.run(|_| Ok(())).await?;
+        self.relay.ask(to, call).await
+    }
+
+    fn device(&self) -> Result<&Device, Refusal> {
+        self.device.as_ref().ok_or(Refusal::NotAuthenticated)
+    }
+
+    fn is_here(&self, route: Route) -> bool {
+        route == self.relay.authority.route
     }
 }
 
@@ -92,20 +144,11 @@ fn parse_all<T: Wire>(list: &[Vec<u8>], limit: usize) -> Result<Vec<T>, Refusal>
     list.iter().map(|bytes| parse(bytes)).collect()
 }
 
-fn at_most(size: usize, limit: usize) -> Result<(), Refusal> {
-    if size <= limit { Ok(()) } else { Err(Refusal::TooLarge) }
+fn parse_texts<T: std::str::FromStr>(list: &[String], limit: usize) -> Result<Vec<T>, Refusal> {
+    at_most(list.len(), limit)?;
+    list.iter().map(|text| text.parse().map_err(|_| Refusal::Malformed)).collect()
 }
 
-/// The first answers, as many as fit in a reply. The rest are not worked out.
-fn batch_of(answers: impl Iterator<Item = Result<Vec<u8>, Error>>) -> Result<Vec<Vec<u8>>, Error> {
-    let (mut batch, mut bytes) = (Vec::new(), 0);
-    for answer in answers {
-        let answer = answer?;
-        bytes += answer.len();
-        batch.push(answer);
-        if bytes >= BATCH_BYTES {
-            break;
-        }
-    }
-    Ok(batch)
+fn at_most(size: usize, limit: usize) -> Result<(), Refusal> {
+    if size <= limit { Ok(()) } else { Err(Refusal::TooLarge) }
 }

@@ -5,14 +5,13 @@ use std::time::Duration;
 use chisu_core::address::Name;
 use chisu_core::environment::Timestamp;
 use chisu_core::ids::BlobId;
-use chisu_core::limits::MESSAGE_LIFETIME;
 use chisu_core::payload::Bytes;
 use chisu_core::storage_key::Blinded;
 use chisu_link::Refusal;
-use rusqlite::OptionalExtension;
 
-use super::{SWEEP_STEP, Tx};
+use super::{STEP, Tx};
 use crate::Error;
+use crate::sql::params;
 
 /// The sealed backup, and its blobs.
 type Backup = (Bytes, Vec<BlobId>);
@@ -21,63 +20,71 @@ impl Tx<'_> {
     /// Makes room for a blob, or finds one that `owner` began. Returns its key, and how much of it
     /// is stored.
     pub fn begin_blob(
-        &self,
+        &mut self,
         id: BlobId,
         owner: &Name,
         length: u64,
-        quota: u64,
     ) -> Result<(Blinded, u64), Error> {
         let (key, owner) = (self.key.blind(BLOB, &id), self.key.blind(OWNER, owner));
-        let mut statement =
-            self.sql.prepare_cached("SELECT owner, length, stored FROM blob WHERE key = ?1")?;
-        match statement.query_row([key], |row| row.try_into()).optional()? {
-            Some((first, size, stored)) if (owner, length) == (first, size) => Ok((key, stored)),
+        let sql = "SELECT owner, length, stored FROM blob WHERE key = ?1";
+        match self.sql.first::<(Blinded, u64, i64)>(sql, &params![key])? {
+            Some((first, size, stored)) if (owner, length) == (first, size) => {
+                Ok((key, stored.try_into().map_err(|_| Refusal::Busy)?))
+            }
             Some(_) => Err(Refusal::Malformed.into()),
             None => {
-                let sql = "SELECT sum(max(length, ?2)) FROM blob WHERE owner = ?1";
-                let used: u64 = self.scalar(sql, (owner, LEAST_COST))?.flatten().unwrap_or(0);
-                if used.saturating_add(length) > quota {
+                let sql =
+                    "SELECT CAST(coalesce(sum(CASE WHEN length > ?2 THEN length ELSE ?2 END), 0)
+                           AS BIGINT) FROM blob WHERE owner = ?1";
+                let used: u64 = self.sql.scalar(sql, &params![owner, LEAST_COST])?.unwrap_or(0);
+                if used.saturating_add(length) > self.options.blob_bytes {
                     return Err(Refusal::Quota.into());
                 }
                 let expires_at = (self.now + UNFINISHED_LIFETIME).0;
                 let sql = "INSERT INTO blob VALUES (?1, ?2, ?3, 0, ?4)";
-                self.execute(sql, (key, owner, length, expires_at)).map(|_| (key, 0))
+                self.sql.execute(sql, &params![key, owner, length, expires_at]).map(|()| (key, 0))
             }
         }
     }
 
-    pub fn note_stored(&self, key: Blinded, stored: u64) -> Result<(), Error> {
-        let [whole, unfinished] = [MESSAGE_LIFETIME, UNFINISHED_LIFETIME].map(|t| (self.now + t).0);
-        let sql =
-            "UPDATE blob SET stored = ?2, expires_at = max(expires_at, iif(length = ?2, ?3, ?4))
-                   WHERE key = ?1";
-        let found = self.execute(sql, (key, stored, whole, unfinished))?;
-        if found > 0 { Ok(()) } else { Err(Refusal::NoSuchBlob.into()) }
+    pub fn note_stored(&mut self, key: Blinded, stored: u64) -> Result<(), Error> {
+        let sql = "SELECT length, expires_at FROM blob WHERE key = ?1 AND stored >= 0";
+        let (length, expires_at): (u64, u64) =
+            self.sql.first(sql, &params![key])?.ok_or(Refusal::NoSuchBlob)?;
+        let lifetime = if stored == length { self.options.retention } else { UNFINISHED_LIFETIME };
+        let expires_at = expires_at.max((self.now + lifetime).0);
+        let sql = "UPDATE blob SET stored = ?2, expires_at = ?3 WHERE key = ?1";
+        self.sql.execute(sql, &params![key, stored, expires_at])
     }
 
     /// The key of a blob that is whole.
-    pub fn whole_blob(&self, id: BlobId) -> Result<Blinded, Error> {
+    pub fn whole_blob(&mut self, id: BlobId) -> Result<Blinded, Error> {
         let sql = "SELECT key FROM blob WHERE key = ?1 AND stored = length";
-        Ok(self.scalar(sql, [self.key.blind(BLOB, &id)])?.ok_or(Refusal::NoSuchBlob)?)
+        Ok(self.sql.scalar(sql, &params![self.key.blind(BLOB, &id)])?.ok_or(Refusal::NoSuchBlob)?)
     }
 
-    /// Each file goes before its row, so a crash leaves no file behind. Returns how many went.
-    pub fn expire_blobs(
-        &self,
-        delete: impl Fn(Blinded) -> Result<(), Error>,
-    ) -> Result<usize, Error> {
-        let mut statement =
-            self.sql.prepare_cached("SELECT key FROM blob WHERE expires_at <= ?1 LIMIT ?2")?;
-        let keys = statement.query_map((self.now.0, SWEEP_STEP), |row| row.get(0))?;
-        let keys: Vec<Blinded> = keys.collect::<Result<_, _>>()?;
-        for &key in &keys {
-            delete(key)?;
-            self.execute("DELETE FROM blob WHERE key = ?1", [key])?;
-        }
-        Ok(keys.len())
+    /// Puts some expired blobs beyond use. Their content goes next, and then their rows, so that a
+    /// crash leaves no content behind.
+    pub fn doom_blobs(&mut self) -> Result<Vec<Blinded>, Error> {
+        let sql = "SELECT key FROM blob WHERE expires_at <= ?1 LIMIT ?2";
+        let keys: Vec<(Blinded,)> = self.sql.query(sql, &params![self.now.0, STEP])?;
+        let sql = "UPDATE blob SET stored = -1 WHERE key = ?1";
+        self.sql.execute_each(sql, keys.iter().map(|(key,)| params![*key]))?;
+        Ok(keys.into_iter().map(|(key,)| key).collect())
     }
 
-    pub(super) fn backup(&self, name: &Name) -> Result<Option<Vec<u8>>, Error> {
+    pub fn forget_blobs(&mut self, keys: &[Blinded]) -> Result<(), Error> {
+        let sql = "DELETE FROM blob WHERE key = ?1 AND stored < 0";
+        self.sql.execute_each(sql, keys.iter().map(|key| params![*key]))
+    }
+
+    /// What somebody sent can still be fetched, and does not count against the name's next holder.
+    pub(super) fn disown_blobs(&mut self, name: &Name) -> Result<(), Error> {
+        let (owner, nobody) = (self.key.blind(OWNER, name), Blinded::default());
+        self.sql.execute("UPDATE blob SET owner = ?2 WHERE owner = ?1", &params![owner, nobody])
+    }
+
+    pub(super) fn backup(&mut self, name: &Name) -> Result<Option<Vec<u8>>, Error> {
         let backup: Option<Backup> = self.get(BACKUP, self.key.blind(BACKUP, name))?;
         Ok(backup.map(|(sealed, _)| sealed.0))
     }
@@ -87,7 +94,7 @@ impl Tx<'_> {
         for &id in &backup.1 {
             self.set_expiry(id, name, Timestamp(i64::MAX as u64))?.ok_or(Refusal::NoSuchBlob)?;
         }
-        self.put(BACKUP, self.key.blind(BACKUP, name), &backup)
+        self.put(BACKUP, self.key.blind(BACKUP, name), &backup, None)
     }
 
     /// Its blobs stay a little longer, for a restore that has begun.
@@ -96,15 +103,15 @@ impl Tx<'_> {
         for id in self.get::<Backup>(BACKUP, key)?.unwrap_or_default().1 {
             self.set_expiry(id, name, self.now + UNFINISHED_LIFETIME)?;
         }
-        self.execute("DELETE FROM backup WHERE key = ?1", [key]).map(drop)
+        self.sql.execute("DELETE FROM backup WHERE key = ?1", &params![key])
     }
 
     /// `None` unless the blob is whole, and `owner`'s.
-    fn set_expiry(&self, id: BlobId, owner: &Name, at: Timestamp) -> Result<Option<()>, Error> {
-        let sql =
-            "UPDATE blob SET expires_at = ?3 WHERE key = ?1 AND owner = ?2 AND stored = length";
-        let row = (self.key.blind(BLOB, &id), self.key.blind(OWNER, owner), at.0);
-        Ok((self.execute(sql, row)? > 0).then_some(()))
+    fn set_expiry(&mut self, id: BlobId, owner: &Name, at: Timestamp) -> Result<Option<()>, Error> {
+        let sql = "UPDATE blob SET expires_at = ?3
+                   WHERE key = ?1 AND owner = ?2 AND stored = length RETURNING length";
+        let (key, owner) = (self.key.blind(BLOB, &id), self.key.blind(OWNER, owner));
+        Ok(self.sql.scalar::<u64>(sql, &params![key, owner, at.0])?.map(drop))
     }
 }
 

@@ -1,216 +1,163 @@
-//! Mailboxes: envelopes and notices, kept in order until their device deletes them or they expire.
+//! Each mailbox's own row. A transaction reads it once and writes it once, however much mail passes.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 
-use chisu_core::codec::{V1, Wire};
-use chisu_core::envelope::{Envelope, Recipient};
-use chisu_core::ids::{DeviceId, MailId, SlotName};
-use chisu_core::limits::{BATCH_BYTES, MAX_BATCH, MESSAGE_LIFETIME};
+use chisu_core::ids::{DeviceId, Route};
+use chisu_core::storage_key::{Blinded, StorageKey};
 use chisu_link::Refusal;
-use chisu_link::proto::Mail;
-use chisu_link::proto::mail::Item;
-use chisu_link::proto::submit_reply::Skipped;
 
-use super::{SWEEP_STEP, Tx};
+use super::Tx;
 use crate::Error;
+use crate::sql::params;
 
-/// One device's row.
+/// A device's mailbox, which is not negative, or a partner's queue, which is. It is a keyed hash, so
+/// nobody can aim a second device at it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Mailbox(pub(super) i64);
+pub(crate) struct Mailbox(pub i64);
 
-/// An amount of mail.
-#[derive(Clone, Copy)]
-pub(crate) struct Capacity {
-    pub envelopes: u64,
-    pub bytes: u64,
+impl Mailbox {
+    pub fn of_device(key: &StorageKey, device: DeviceId) -> Self {
+        Self(number(key.blind("mailbox", &device)) & i64::MAX)
+    }
+
+    pub fn of_partner(key: &StorageKey, route: Route) -> Self {
+        Self(number(key.blind("queue", &route)) | i64::MIN)
+    }
+
+    pub fn is_queue(self) -> bool {
+        self.0 < 0
+    }
 }
 
+fn number(blinded: Blinded) -> i64 {
+    i128::from_be_bytes(blinded) as i64
+}
+
+#[derive(Default)]
+pub(super) struct Mailboxes {
+    rows: HashMap<Mailbox, Option<Row>>,
+    unsaved: BTreeSet<Mailbox>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Row {
+    pub state: u8,
+    pub counter: u64,
+    pub envelopes: u64,
+    pub bytes: u64,
+    pub one_use_packages: u32,
+    pub has_last_resort: u8,
+}
+
+pub(super) const OPEN: u8 = 0;
+/// It takes mail, and its device cannot come for it.
+pub(super) const SUSPENDED: u8 = 1;
+/// The row stays, so that the id is never used again.
+pub(super) const CLOSED: u8 = 2;
+
 impl Tx<'_> {
-    pub(super) fn mailbox_of(&self, device: DeviceId) -> Result<Option<Mailbox>, Error> {
-        let key = self.key.blind("mailbox", &device);
-        Ok(self.scalar("SELECT id FROM mailbox WHERE key = ?1", [key])?.map(Mailbox))
-    }
-
-    pub(super) fn create_mailbox(&self, device: DeviceId) -> Result<Mailbox, Error> {
-        self.execute(
-            "INSERT INTO mailbox (key) VALUES (?1)",
-            [self.key.blind("mailbox", &device)],
-        )?;
-        Ok(Mailbox(self.sql.last_insert_rowid()))
-    }
-
-    /// Deletes all that is kept for a revoked device, and ends its waiting.
-    pub(super) fn close_mailbox(&mut self, device: DeviceId) -> Result<(), Error> {
-        if let Some(mailbox) = self.mailbox_of(device)? {
-            self.execute("DELETE FROM mail WHERE mailbox = ?1", [mailbox.0])?;
-            self.execute("DELETE FROM key_package WHERE mailbox = ?1", [mailbox.0])?;
-            self.execute("DELETE FROM mailbox WHERE id = ?1", [mailbox.0])?;
-            self.changed.insert(mailbox);
+    /// Reads many rows at the cost of one.
+    pub fn load_mailboxes(&mut self, all: impl IntoIterator<Item = Mailbox>) -> Result<(), Error> {
+        let (rows, mut unread) = (&mut self.mailboxes.rows, Vec::new());
+        for mailbox in all {
+            rows.entry(mailbox).or_insert_with(|| {
+                unread.push(mailbox);
+                None
+            });
+        }
+        let sql = "SELECT state, counter, envelopes, bytes, one_use_packages, has_last_resort
+                   FROM mailbox WHERE id = ?1";
+        for (run, row) in self.sql.query_each(sql, unread.iter().map(|it| params![it.0]))? {
+            let (state, counter, envelopes, bytes, one_use_packages, has_last_resort) = row;
+            let row = Row { state, counter, envelopes, bytes, one_use_packages, has_last_resort };
+            rows.insert(unread[run], Some(row));
         }
         Ok(())
     }
 
-    /// Refuses a device that has been revoked since it connected.
-    pub fn check_open(&self, mailbox: Mailbox) -> Result<(), Error> {
-        let open = self.scalar::<u8>("SELECT 1 FROM mailbox WHERE id = ?1", [mailbox.0])?;
-        Ok(open.map(drop).ok_or(Refusal::Revoked)?)
+    pub(super) fn mailbox(&mut self, mailbox: Mailbox) -> Result<Option<Row>, Error> {
+        if !self.mailboxes.rows.contains_key(&mailbox) {
+            self.load_mailboxes([mailbox])?;
+        }
+        Ok(self.mailboxes.rows[&mailbox])
     }
 
-    pub fn counter(&self, mailbox: Mailbox) -> Result<u64, Error> {
-        Ok(self.scalar("SELECT counter FROM mailbox WHERE id = ?1", [mailbox.0])?.unwrap_or(0))
+    pub(super) fn change_mailbox(
+        &mut self,
+        mailbox: Mailbox,
+        change: impl FnOnce(&mut Row),
+    ) -> Result<(), Error> {
+        let Some(mut row) = self.mailbox(mailbox)? else { return Ok(()) };
+        change(&mut row);
+        self.mailboxes.rows.insert(mailbox, Some(row));
+        self.mailboxes.unsaved.insert(mailbox);
+        Ok(())
+    }
+
+    pub(super) fn save_mailboxes(&mut self) -> Result<(), Error> {
+        let Mailboxes { rows, unsaved } = &mut self.mailboxes;
+        let runs = unsaved.iter().filter_map(|id| {
+            let Row { state, counter, envelopes, bytes, one_use_packages, has_last_resort } =
+                rows[id].as_ref()?;
+            Some(params![
+                id.0,
+                *state,
+                *counter,
+                *envelopes,
+                *bytes,
+                *one_use_packages,
+                *has_last_resort
+            ])
+        });
+        let sql = "UPDATE mailbox SET state = ?2, counter = ?3, envelopes = ?4, bytes = ?5,
+                   one_use_packages = ?6, has_last_resort = ?7 WHERE id = ?1";
+        self.sql.execute_each(sql, runs).map(|()| unsaved.clear())
+    }
+
+    pub(super) fn open_mailbox(&mut self, mailbox: Mailbox) -> Result<(), Error> {
+        if self.mailbox(mailbox)?.is_none() {
+            let sql = "INSERT INTO mailbox VALUES (?1, 0, 0, 0, 0, 0, 0)";
+            self.sql.execute(sql, &params![mailbox.0])?;
+            self.mailboxes.rows.insert(mailbox, Some(Row::default()));
+        }
+        self.change_mailbox(mailbox, |row| row.state = OPEN)
+    }
+
+    /// Deletes all that is kept in it, and ends its owner's waiting.
+    pub(super) fn close_mailbox(&mut self, mailbox: Mailbox) -> Result<(), Error> {
+        self.empty_mailbox(mailbox)?;
+        self.sql.execute("DELETE FROM key_package WHERE mailbox = ?1", &params![mailbox.0])?;
+        self.changed.insert(mailbox);
+        self.change_mailbox(mailbox, |row| *row = Row { state: CLOSED, ..Row::default() })
+    }
+
+    /// Why its owner may not call, which may have changed since they connected.
+    pub(super) fn bar(&mut self, mailbox: Mailbox) -> Result<Option<Refusal>, Error> {
+        Ok(match self.mailbox(mailbox)?.map(|row| row.state) {
+            Some(OPEN) => None,
+            Some(SUSPENDED) => Some(Refusal::Suspended),
+            _ if mailbox.is_queue() => Some(Refusal::NotAPartner),
+            Some(_) => Some(Refusal::Revoked),
+            // The database was put back under a running node. A new Hello mends it.
+            None => Some(Refusal::StorageFailed),
+        })
+    }
+
+    pub fn check_open(&mut self, mailbox: Mailbox) -> Result<(), Error> {
+        self.bar(mailbox)?.map_or(Ok(()), |refusal| Err(refusal.into()))
     }
 
     pub fn raise_counter(&mut self, mailbox: Mailbox, counter: u64) -> Result<(), Error> {
-        let counter = i64::try_from(counter).map_err(|_| Refusal::Malformed)?;
-        let sql = "UPDATE mailbox SET counter = ?2 WHERE id = ?1 AND counter < ?2";
-        if self.execute(sql, (mailbox.0, counter))? > 0 {
+        let counter = counter.min(i64::MAX as u64);
+        if self.mailbox(mailbox)?.is_some_and(|row| row.counter < counter) {
             self.changed.insert(mailbox);
+            self.change_mailbox(mailbox, |row| row.counter = counter)?;
         }
         Ok(())
     }
 
-    pub fn held(&self, mailbox: Mailbox) -> Result<Capacity, Error> {
-        let sql = "SELECT envelopes, bytes FROM mailbox WHERE id = ?1";
-        let (envelopes, bytes) =
-            self.sql.prepare_cached(sql)?.query_row([mailbox.0], |row| row.try_into())?;
-        Ok(Capacity { envelopes, bytes })
-    }
-
-    /// Stores each part that is new and fits. Once a mailbox has refused one part it refuses the
-    /// rest, so that a short message never overtakes a long one.
-    pub fn deliver(
-        &mut self,
-        envelopes: &[Envelope],
-        limit: Capacity,
-    ) -> Result<Vec<Skipped>, Error> {
-        let mut targets: HashMap<DeviceId, Result<Mailbox, Refusal>> = HashMap::new();
-        let mut skipped = Vec::new();
-        for (index, envelope) in (0..).zip(envelopes) {
-            let mut body = None;
-            for part in &envelope.recipients {
-                let target = match targets.entry(part.device) {
-                    Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(new) => {
-                        new.insert(self.mailbox_of(part.device)?.ok_or(Refusal::UnknownDevice))
-                    }
-                };
-                if let Ok(mailbox) = *target
-                    && !self.store_part(mailbox, part, &envelope.sc1, &mut body, limit)?
-                {
-                    *target = Err(Refusal::MailboxFull);
-                }
-                if let Err(refusal) = *target {
-                    let device = part.device.to_wire();
-                    skipped.push(Skipped { envelope: index, device, refusal: refusal.into() });
-                }
-            }
-        }
-        Ok(skipped)
-    }
-
-    /// Whether the mailbox now holds the part. `body` is SC1's row, once one part has needed it.
-    fn store_part(
-        &mut self,
-        mailbox: Mailbox,
-        part: &Recipient,
-        sc1: &[u8],
-        body: &mut Option<i64>,
-        limit: Capacity,
-    ) -> Result<bool, Error> {
-        let id = part.mail_id();
-        let sql = "SELECT 1 FROM mail WHERE mailbox = ?1 AND id = ?2";
-        if self.scalar::<u8>(sql, (mailbox.0, id.0))?.is_some() {
-            return Ok(true);
-        }
-        let held = self.held(mailbox)?;
-        if held.envelopes >= limit.envelopes || held.bytes + sc1.len() as u64 > limit.bytes {
-            return Ok(false);
-        }
-        if body.is_none() {
-            self.execute("INSERT INTO body (sc1) VALUES (?1)", [sc1])?;
-            *body = Some(self.sql.last_insert_rowid());
-        }
-        self.add_mail(mailbox, id, *body, sc1.len(), &(part.sc2, part.sc3).to_wire())?;
-        Ok(true)
-    }
-
-    /// Tells devices that a slot was written. One with a full mailbox is left to find out from the
-    /// next message's header.
-    pub fn announce_slot(
-        &mut self,
-        name: SlotName,
-        devices: &[DeviceId],
-        most_mail: u64,
-    ) -> Result<(), Error> {
-        for &device in devices {
-            if let Some(mailbox) = self.mailbox_of(device)?
-                && self.held(mailbox)?.envelopes < most_mail
-            {
-                let id = MailId::random(&mut self.random);
-                self.add_mail(mailbox, id, None, 0, &name.0)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn add_mail(
-        &mut self,
-        mailbox: Mailbox,
-        id: MailId,
-        body: Option<i64>,
-        bytes: usize,
-        part: &[u8],
-    ) -> Result<(), Error> {
-        self.execute(
-            "INSERT INTO mail (mailbox, id, body, bytes, part, expires_at)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-            (mailbox.0, id.0, body, bytes, part, (self.now + MESSAGE_LIFETIME).0),
-        )?;
-        self.changed.insert(mailbox);
-        Ok(())
-    }
-
-    pub fn delete_mail(&self, mailbox: Mailbox, ids: &[MailId]) -> Result<(), Error> {
-        for id in ids {
-            self.execute("DELETE FROM mail WHERE mailbox = ?1 AND id = ?2", (mailbox.0, id.0))?;
-        }
-        Ok(())
-    }
-
-    /// One batch from the front of the mailbox of `device`.
-    pub fn oldest_mail(&self, mailbox: Mailbox, device: DeviceId) -> Result<Vec<Mail>, Error> {
-        let mut statement = self.sql.prepare_cached(
-            "SELECT mail.id, part, sc1 FROM mail LEFT JOIN body ON body.id = mail.body
-             WHERE mailbox = ?1 ORDER BY arrival LIMIT ?2",
-        )?;
-        let mut rows = statement.query((mailbox.0, MAX_BATCH))?;
-        let (mut batch, mut bytes) = (Vec::new(), 0);
-        while bytes < BATCH_BYTES
-            && let Some(row) = rows.next()?
-        {
-            let (id, part, sc1): (Vec<u8>, Vec<u8>, Option<Vec<u8>>) = row.try_into()?;
-            // A damaged row goes out with no item: the device refuses and deletes it, and the
-            // mail behind it is not blocked.
-            let item = match sc1 {
-                None => Some(Item::Slot(part)),
-                Some(sc1) => Wire::from_wire(&part).ok().map(|(sc2, sc3)| {
-                    bytes += sc1.len();
-                    let recipients = vec![Recipient { device, sc2, sc3 }];
-                    Item::Envelope(Envelope { version: V1, sc1, recipients }.to_wire())
-                }),
-            };
-            batch.push(Mail { id, item });
-        }
-        Ok(batch)
-    }
-
-    /// Returns how much it deleted in this step.
-    pub fn expire_mail(&self) -> Result<usize, Error> {
-        self.execute(
-            "DELETE FROM mail WHERE arrival IN
-             (SELECT arrival FROM mail WHERE expires_at <= ?1 LIMIT ?2)",
-            (self.now.0, SWEEP_STEP),
-        )
+    /// The envelopes in a mailbox.
+    pub fn envelopes(&mut self, mailbox: Mailbox) -> Result<u64, Error> {
+        Ok(self.mailbox(mailbox)?.map_or(0, |row| row.envelopes))
     }
 }

@@ -1,176 +1,169 @@
-//! The relay's database: opening it, and its transactions.
+//! What a relay stores, and the rules for changing it, on either database.
 
+mod audit;
 mod blobs;
+mod changes;
 mod directory;
-mod dump;
 mod invitations;
+mod mail;
 mod mailbox;
+mod nodes;
 mod packages;
+mod partners;
+mod people;
+pub(crate) mod schema;
 mod slots;
+mod visits;
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::time::Duration;
 
-use chisu_core::address::Endpoint;
 use chisu_core::codec::Wire;
-use chisu_core::environment::{Environment, Random, Timestamp};
-use chisu_core::private_files;
+use chisu_core::environment::{Random, Timestamp};
 use chisu_core::storage_key::{Blinded, StorageKey};
-use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
-use rusqlite::types::FromSql;
-use rusqlite::{Connection, OptionalExtension, Params, TransactionBehavior};
 
-pub use self::dump::{Table, Value};
-pub(crate) use self::invitations::Purpose;
-pub(crate) use self::mailbox::{Capacity, Mailbox};
-use crate::Error;
-
-pub(crate) struct Store(Connection);
+pub use self::audit::Deed;
+pub(crate) use self::audit::Seal;
+pub(crate) use self::directory::{Account, Admission, Proof};
+pub use self::invitations::Purpose;
+pub(crate) use self::mail::{Kind, Letter, Posting, Skipped};
+pub(crate) use self::mailbox::Mailbox;
+use self::mailbox::Mailboxes;
+pub(crate) use self::visits::{Findings, Held, Visit};
+use crate::authority::Authority;
+use crate::sql::{Sql, params};
+use crate::{Error, Options};
 
 /// One write transaction, which many jobs share.
 pub(crate) struct Tx<'a> {
-    sql: &'a Connection,
+    sql: &'a mut dyn Sql,
+    authority: &'a Authority,
     key: &'a StorageKey,
+    options: &'a Options,
     now: Timestamp,
     random: Random,
-    /// The mailboxes whose waiters to wake after the commit.
+    mailboxes: Mailboxes,
+    /// As it is stored, and as it is now.
+    tally: Option<(Tally, Tally)>,
+    /// The mailboxes whose waiters to wake.
     changed: BTreeSet<Mailbox>,
 }
 
-/// What a relay remembers about how it was run.
-#[derive(Default, MlsSize, MlsEncode, MlsDecode)]
-pub(crate) struct Settings {
-    pub advertised: Vec<Endpoint>,
-    pub advertised_by_operator: bool,
-    pub loopback: Option<Endpoint>,
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Tally {
+    arrival: u64,
+    changed_at: u64,
+    partners_at: u64,
 }
 
-impl Store {
-    /// The database in `folder`, if a founding has finished there.
-    pub fn open(folder: &Path) -> Result<Option<Self>, Error> {
-        let path = folder.join(FILE);
-        if !path.try_exists().map_err(Error::file(&path))? {
-            return Ok(None);
-        }
-        let store = Self::connect(&path)?;
-        match store.0.pragma_query_value(None, "user_version", |row| row.get(0))? {
-            0 => Ok(None),
-            VERSION => Ok(Some(store)),
-            newer => Err(Error::NewerDatabase(newer)),
-        }
+impl<'a> Tx<'a> {
+    pub fn new(sql: &'a mut dyn Sql, authority: &'a Authority, options: &'a Options) -> Self {
+        let (now, random) = (options.environment.clock.now(), options.environment.random.clone());
+        let (key, mailboxes, changed) = (&authority.storage, Mailboxes::default(), BTreeSet::new());
+        Self { sql, authority, key, options, now, random, mailboxes, tally: None, changed }
     }
 
-    pub fn create(
-        folder: &Path,
-        key: &StorageKey,
-        environment: &Environment,
-    ) -> Result<Self, Error> {
-        let path = folder.join(FILE);
-        private_files::create_if_missing(&path).map_err(Error::file(&path))?;
-        let mut store = Self::connect(&path)?;
-        store.0.pragma_update(None, "journal_mode", "WAL")?;
-        store.transact(key, environment, |tx| {
-            tx.sql.execute_batch(include_str!("schema.sql"))?;
-            tx.sql.pragma_update(None, "user_version", VERSION)?;
-            tx.put_settings(&Settings::default())
-        })?;
-        Ok(store)
+    /// Fills in a new database.
+    pub fn found(&mut self) -> Result<(), Error> {
+        self.sql.execute("INSERT INTO tally VALUES (1, 0, 0, 0)", &[])?;
+        self.put_setting(DOMAIN, &self.authority.domain)?;
+        self.record("found", &self.authority.domain.name).map(drop)
     }
 
-    fn connect(path: &Path) -> Result<Self, Error> {
-        let sql = Connection::open(path)?;
-        sql.busy_timeout(BUSY_TIMEOUT)?;
-        sql.set_prepared_statement_cache_capacity(64);
-        // FULL syncs the log at each commit, which is what "accepted" promises.
-        sql.execute_batch(
-            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY;
-             PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 16777216;",
-        )?;
-        Ok(Self(sql))
+    /// Fails if the database belongs to other keys.
+    pub fn check_keys(&mut self) -> Result<(), Error> {
+        let is_ours = self.setting(DOMAIN)?.as_ref() == Some(&self.authority.domain);
+        is_ours.then_some(()).ok_or(Error::OtherKeys)
     }
 
-    /// Runs `work` and commits it durably. Returns the mailboxes that changed.
-    pub fn transact(
-        &mut self,
-        key: &StorageKey,
-        environment: &Environment,
-        work: impl FnOnce(&mut Tx<'_>) -> Result<(), Error>,
-    ) -> Result<BTreeSet<Mailbox>, Error> {
-        let sql = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let (now, random) = (environment.clock.now(), environment.random.clone());
-        let mut tx = Tx { sql: &sql, key, now, random, changed: BTreeSet::new() };
-        work(&mut tx)?;
-        let changed = tx.changed;
-        sql.commit()?;
-        Ok(changed)
-    }
-}
-
-impl Tx<'_> {
-    /// Runs one job, and undoes it alone if it fails. The outer error means that SQLite has given
-    /// up the whole transaction, as it may on a full disk.
+    /// Runs one job, and undoes it alone if it fails. The outer error is the database's own, which
+    /// ends the whole transaction.
     pub fn all_or_nothing<T>(
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Result<Result<T, Error>, Error> {
-        self.execute("SAVEPOINT job", [])?;
+        self.sql.execute("SAVEPOINT job", &[])?;
         let result = work(self);
         match &result {
-            Err(error) if self.sql.is_autocommit() => return Err(error.clone()),
-            Err(_) => _ = self.execute("ROLLBACK TO job", [])?,
-            Ok(_) => {}
+            Err(error) if error.is_the_databases() => return Err(error.clone()),
+            Err(_) => {
+                (self.mailboxes, self.tally) = Default::default();
+                self.sql.execute("ROLLBACK TO job", &[])?;
+            }
+            Ok(_) => self.settle()?,
         }
-        self.execute("RELEASE job", [])?;
-        Ok(result)
+        self.sql.execute("RELEASE job", &[]).map(|()| result)
     }
 
-    pub fn settings(&self) -> Result<Settings, Error> {
-        let sealed: Option<Vec<u8>> = self.scalar("SELECT value FROM settings", [])?;
-        Ok(self.key.open(&"settings", &sealed.unwrap_or_default())?)
+    /// Writes back the rows that are kept in memory meanwhile.
+    pub fn settle(&mut self) -> Result<(), Error> {
+        self.save_mailboxes()?;
+        let Some((stored, now)) = self.tally.as_mut().filter(|(stored, now)| stored != now) else {
+            return Ok(());
+        };
+        *stored = *now;
+        self.sql.execute(
+            "UPDATE tally SET arrival = ?1, changed_at = ?2, partners_at = ?3 WHERE id = 1",
+            &params![now.arrival, now.changed_at, now.partners_at],
+        )
     }
 
-    pub fn put_settings(&mut self, settings: &Settings) -> Result<(), Error> {
-        let sealed = self.key.seal(&"settings", settings, &mut self.random);
-        self.execute(
-            "INSERT INTO settings VALUES (1, ?1) ON CONFLICT (id) DO UPDATE SET value = ?1",
-            [sealed],
-        )?;
-        Ok(())
+    pub fn changed(&self) -> &BTreeSet<Mailbox> {
+        &self.changed
     }
 
-    /// A value from one of the tables that hold nothing but a key and a value.
-    fn get<T: Wire>(&self, table: &'static str, key: Blinded) -> Result<Option<T>, Error> {
-        let sealed: Option<Vec<u8>> =
-            self.scalar(&format!("SELECT value FROM {table} WHERE key = ?1"), [key])?;
+    fn tally(&mut self) -> Result<&mut Tally, Error> {
+        if self.tally.is_none() {
+            let sql = "SELECT arrival, changed_at, partners_at FROM tally WHERE id = 1";
+            let (arrival, changed_at, partners_at) = self.sql.first(sql, &[])?.unwrap_or_default();
+            let tally = Tally { arrival, changed_at, partners_at };
+            self.tally = Some((tally, tally));
+        }
+        Ok(&mut self.tally.get_or_insert_default().1)
+    }
+
+    fn next_arrival(&mut self) -> Result<u64, Error> {
+        let tally = self.tally()?;
+        tally.arrival += 1;
+        Ok(tally.arrival)
+    }
+
+    fn setting<T: Wire>(&mut self, name: &str) -> Result<Option<T>, Error> {
+        self.get(SETTING, self.key.blind(SETTING, &name))
+    }
+
+    fn put_setting(&mut self, name: &str, value: &impl Wire) -> Result<(), Error> {
+        self.put(SETTING, self.key.blind(SETTING, &name), value, None)
+    }
+
+    /// A value from one of the tables that have a key and a value.
+    fn get<T: Wire>(&mut self, table: &'static str, key: Blinded) -> Result<Option<T>, Error> {
+        let sql = format!("SELECT value FROM {table} WHERE key = ?1");
+        let sealed: Option<Vec<u8>> = self.sql.scalar(&sql, &params![key])?;
         Ok(sealed.map(|sealed| self.key.open(&(table, key), &sealed)).transpose()?)
     }
 
-    fn put(&mut self, table: &'static str, key: Blinded, value: &impl Wire) -> Result<(), Error> {
+    /// `at` is for the tables that have that column.
+    fn put(
+        &mut self,
+        table: &'static str,
+        key: Blinded,
+        value: &impl Wire,
+        at: Option<u64>,
+    ) -> Result<(), Error> {
         let sealed = self.key.seal(&(table, key), value, &mut self.random);
+        let (more, set) = if at.is_some() { (", ?3", ", at = ?3") } else { ("", "") };
         let sql = format!(
-            "INSERT INTO {table} VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2"
+            "INSERT INTO {table} VALUES (?1, ?2{more}) ON CONFLICT (key) DO UPDATE SET value = ?2{set}"
         );
-        self.execute(&sql, (key, sealed))?;
-        Ok(())
-    }
-
-    /// Returns how many rows it changed.
-    fn execute(&self, sql: &str, params: impl Params) -> Result<usize, Error> {
-        Ok(self.sql.prepare_cached(sql)?.execute(params)?)
-    }
-
-    /// The first column of the first row, if there is a row.
-    fn scalar<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>, Error> {
-        Ok(self.sql.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()?)
+        match at {
+            Some(at) => self.sql.execute(&sql, &params![key, sealed, at]),
+            None => self.sql.execute(&sql, &params![key, sealed]),
+        }
     }
 }
 
-const FILE: &str = "relay.db";
-const VERSION: u32 = 1;
+const SETTING: &str = "setting";
+const DOMAIN: &str = "domain";
 
-/// How long an admin command and the running relay wait for each other.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
-
-/// The rows that one step of a sweep removes, so that other jobs get their turn.
-const SWEEP_STEP: u32 = 1000;
+/// The rows that one step of a sweep or a listing takes, so that other jobs get their turn.
+const STEP: usize = 1000;

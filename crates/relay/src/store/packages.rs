@@ -1,61 +1,80 @@
 //! MLS key packages. They name their device, so they are sealed.
 
-use chisu_core::ids::DeviceId;
+use std::collections::BTreeSet;
+
 use chisu_core::limits::MAX_KEY_PACKAGES;
 use chisu_core::payload::Bytes;
 use chisu_link::Refusal;
 use chisu_link::proto::PublishRequest;
-use rusqlite::OptionalExtension;
 
 use super::{Mailbox, Tx};
 use crate::Error;
+use crate::sql::params;
 
 impl Tx<'_> {
     pub fn publish_packages(&mut self, own: Mailbox, request: PublishRequest) -> Result<(), Error> {
-        self.raise_counter(own, request.counter)?;
-        let drop_old = "DELETE FROM key_package WHERE mailbox = ?1 AND last_resort = ?2";
-        if request.replace {
-            self.execute(drop_old, (own.0, false))?;
-        }
-        if request.last_resort.is_some() {
-            self.execute(drop_old, (own.0, true))?;
-        }
-        let one_use = request.one_use.iter().map(|package| (package, false));
-        for (package, last_resort) in one_use.chain(request.last_resort.iter().map(|p| (p, true))) {
-            let sealed = self.key.seal(&row(own), &Bytes(package.clone()), &mut self.random);
-            self.execute(
-                "INSERT INTO key_package (mailbox, last_resort, value) VALUES (?1, ?2, ?3)",
-                (own.0, last_resort, sealed),
-            )?;
-        }
-        if self.count_packages(own)?.0 as usize > MAX_KEY_PACKAGES {
+        let PublishRequest { one_use, last_resort, replace, counter } = request;
+        self.raise_counter(own, counter)?;
+        let held = self.mailbox(own)?.filter(|_| !replace).map_or(0, |row| row.one_use_packages);
+        let count = held as usize + one_use.len();
+        if count > MAX_KEY_PACKAGES {
             return Err(Refusal::TooLarge.into());
         }
-        Ok(())
+        if replace {
+            let sql = "DELETE FROM key_package WHERE mailbox = ?1 AND arrival < ?2";
+            self.sql.execute(sql, &params![own.0, LAST_RESORT])?;
+        }
+        self.change_mailbox(own, |row| {
+            row.one_use_packages = count as u32;
+            row.has_last_resort |= u8::from(last_resort.is_some());
+        })?;
+        for package in one_use {
+            let arrival = self.next_arrival()?;
+            self.put_package(own, arrival, package)?;
+        }
+        last_resort.map_or(Ok(()), |package| self.put_package(own, LAST_RESORT, package))
     }
 
-    /// Takes the oldest one-use package, or copies the last resort. It is empty if there is none.
-    pub fn claim_package(&self, device: DeviceId) -> Result<Vec<u8>, Error> {
-        let Some(mailbox) = self.mailbox_of(device)? else { return Ok(Vec::new()) };
-        let mut statement = self.sql.prepare_cached(
-            "SELECT id, value FROM key_package WHERE mailbox = ?1 ORDER BY last_resort, id LIMIT 1",
-        )?;
-        let first = statement.query_row([mailbox.0], |row| row.try_into()).optional()?;
-        let Some((id, sealed)): Option<(i64, Vec<u8>)> = first else { return Ok(Vec::new()) };
-        self.execute("DELETE FROM key_package WHERE id = ?1 AND NOT last_resort", [id])?;
-        Ok(self.key.open::<Bytes>(&row(mailbox), &sealed)?.0)
+    fn put_package(&mut self, own: Mailbox, arrival: u64, package: Vec<u8>) -> Result<(), Error> {
+        let sealed = self.key.seal(&row(own), &Bytes(package), &mut self.random);
+        self.sql.execute(
+            "INSERT INTO key_package VALUES (?1, ?2, ?3)
+             ON CONFLICT (mailbox, arrival) DO UPDATE SET value = ?3",
+            &params![own.0, arrival, sealed],
+        )
     }
 
-    /// How many one-use packages there are, and whether there is a last resort.
-    pub fn count_packages(&self, mailbox: Mailbox) -> Result<(u32, bool), Error> {
-        let mut statement = self.sql.prepare_cached(
-            "SELECT count(*) FILTER (WHERE NOT last_resort), count(*) FILTER (WHERE last_resort) > 0
-             FROM key_package WHERE mailbox = ?1",
+    /// Takes each one's oldest one-use package, or copies its last resort, or gives nothing.
+    pub fn claim_packages(&mut self, owners: &[Mailbox]) -> Result<Vec<Vec<u8>>, Error> {
+        let (mut packages, mut spent) = (vec![Vec::new(); owners.len()], BTreeSet::new());
+        let found: Vec<(usize, (u64, Vec<u8>))> = self.sql.query_each(
+            "SELECT arrival, value FROM key_package WHERE mailbox = ?1 ORDER BY arrival LIMIT 1",
+            owners.iter().map(|owner| params![owner.0]),
         )?;
-        Ok(statement.query_row([mailbox.0], |row| row.try_into())?)
+        for (run, (arrival, sealed)) in found {
+            packages[run] = self.key.open::<Bytes>(&row(owners[run]), &sealed)?.0;
+            spent.extend((arrival != LAST_RESORT).then_some((owners[run], arrival)));
+        }
+        self.load_mailboxes(owners.iter().copied())?;
+        for &(owner, _) in &spent {
+            self.change_mailbox(owner, |row| {
+                row.one_use_packages = row.one_use_packages.saturating_sub(1);
+            })?;
+        }
+        let sql = "DELETE FROM key_package WHERE mailbox = ?1 AND arrival = ?2";
+        let spent = spent.iter().map(|(owner, arrival)| params![owner.0, *arrival]);
+        self.sql.execute_each(sql, spent).map(|()| packages)
+    }
+
+    /// After a restore, when any of them may have been used already.
+    pub fn void_packages(&mut self) -> Result<(), Error> {
+        self.sql.execute("DELETE FROM key_package", &[])?;
+        self.sql.execute("UPDATE mailbox SET one_use_packages = 0, has_last_resort = 0", &[])
     }
 }
 
 fn row(mailbox: Mailbox) -> (&'static str, [u8; 8]) {
     ("key_package", mailbox.0.to_be_bytes())
 }
+
+const LAST_RESORT: u64 = i64::MAX as u64;

@@ -2,13 +2,13 @@
 
 use chisu_core::address::Address;
 use chisu_core::ids::SlotName;
-use chisu_core::limits::MESSAGE_LIFETIME;
 use chisu_core::payload::Bytes;
 use chisu_link::proto::Slot;
 use chisu_link::proto::slot::State;
 
-use super::{SWEEP_STEP, Tx};
+use super::{STEP, Tx};
 use crate::Error;
+use crate::sql::params;
 
 impl Tx<'_> {
     /// Whether this write won.
@@ -19,18 +19,20 @@ impl Tx<'_> {
         content: Vec<u8>,
     ) -> Result<bool, Error> {
         let key = self.key.blind(SLOT, &name);
-        let sealed = self.key.seal(&(SLOT, key), &(writer, Bytes(content)), &mut self.random);
-        let sql = "INSERT INTO slot VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
-        Ok(self.execute(sql, (key, sealed, (self.now + MESSAGE_LIFETIME).0))? > 0)
+        if self.sql.scalar::<u64>("SELECT at FROM slot WHERE key = ?1", &params![key])?.is_some() {
+            return Ok(false);
+        }
+        let expires_at = (self.now + self.options.retention).0;
+        self.put(SLOT, key, &(writer, Bytes(content)), Some(expires_at)).map(|()| true)
     }
 
-    pub fn read_slot(&self, name: SlotName) -> Result<Slot, Error> {
+    pub fn read_slot(&mut self, name: SlotName) -> Result<Slot, Error> {
         let key = self.key.blind(SLOT, &name);
         let without_content = |state: State| Slot { state: state.into(), ..Slot::default() };
-        match self.scalar::<Option<Vec<u8>>>("SELECT value FROM slot WHERE key = ?1", [key])? {
+        match self.sql.scalar::<Vec<u8>>("SELECT value FROM slot WHERE key = ?1", &params![key])? {
             None => Ok(without_content(State::Empty)),
-            Some(None) => Ok(without_content(State::Expired)),
-            Some(Some(sealed)) => {
+            Some(sealed) if sealed.is_empty() => Ok(without_content(State::Expired)),
+            Some(sealed) => {
                 let (writer, Bytes(content)): (Address, _) =
                     self.key.open(&(SLOT, key), &sealed)?;
                 Ok(Slot { state: State::Written.into(), content, writer: writer.to_string() })
@@ -38,13 +40,13 @@ impl Tx<'_> {
         }
     }
 
-    /// Returns how many it emptied in this step.
-    pub fn expire_slots(&self) -> Result<usize, Error> {
-        self.execute(
-            "UPDATE slot SET value = NULL WHERE key IN
-             (SELECT key FROM slot WHERE value IS NOT NULL AND expires_at <= ?1 LIMIT ?2)",
-            (self.now.0, SWEEP_STEP),
-        )
+    /// Empties some, and returns whether there were any.
+    pub fn expire_slots(&mut self) -> Result<bool, Error> {
+        let sql = "SELECT key FROM slot WHERE at > 0 AND at <= ?1 LIMIT ?2";
+        let keys: Vec<(Vec<u8>,)> = self.sql.query(sql, &params![self.now.0, STEP])?;
+        let (sql, nothing) = ("UPDATE slot SET value = ?2, at = 0 WHERE key = ?1", Vec::new());
+        self.sql.execute_each(sql, keys.iter().map(|(key,)| params![*key, nothing]))?;
+        Ok(!keys.is_empty())
     }
 }
 

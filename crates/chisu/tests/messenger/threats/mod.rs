@@ -36,8 +36,12 @@ impl LyingRelay {
             (Runtime::new().unwrap(), Arc::new(Mutex::new(Box::new(honest) as Lie)));
         let listener = runtime.block_on(tokio::net::TcpListener::bind(&domain.address)).unwrap();
         let shared = lie.clone();
-        let open = move |key| Liar { session: relay.session(key), lie: shared.clone() };
-        runtime.spawn(chisu_link::serve(listener, tls::server_config(key).unwrap(), open));
+        let admit = move |_| {
+            let (relay, lie) = (relay.clone(), shared.clone());
+            Some(move |key| Liar { session: relay.session(key), lie })
+        };
+        let config = tls::server_config(key).unwrap();
+        runtime.spawn(chisu_link::serve(listener, config, admit, std::future::pending()));
         Self { lie, _runtime: runtime }
     }
 
@@ -84,8 +88,8 @@ impl Session for Liar {
         Ok(reply)
     }
 
-    fn is_authenticated(&self) -> bool {
-        self.session.is_authenticated()
+    fn room(&self) -> Option<chisu_link::Room> {
+        self.session.room()
     }
 }
 

@@ -116,19 +116,20 @@ fn the_authority_cannot_add_a_device_to_an_account() {
     let (domain, relay) = talking();
     let key = domain.invite("anybody").parse::<Invitation>().unwrap().relay.domain;
     let master = scalar(&domain, "master.key");
-    let (device, (seen, calls)) = (DeviceId::random(&mut Random::system()), mpsc::channel());
+    let (device, (seen, calls)) =
+        (DeviceId::random(&mut Random::system()).at(key.route()), mpsc::channel());
     relay.lie(move |request, reply| match (request, reply) {
         (_, Reply::Fetch(fetched)) => {
             (fetched.changed, fetched.changes_until) =
-                (vec!["bob".into()], fetched.changes_until + 1);
+                (vec!["bob@example.org".into()], fetched.changes_until + 1);
         }
         (_, Reply::Lookup(listed)) => {
-            let mut listing = Listing::from_wire(&listed.listings[0]).unwrap();
+            let mut listing = Listing::from_wire(&listed.answers[0].listing).unwrap();
             let bob = listing.devices[0].clone();
             let extra = Claim { device, ..bob.credential.claim };
             let credential = extra.sign(&key, &master, &mut Random::system());
             listing.devices.push(Listed { credential, ..bob });
-            listed.listings[0] = listing.to_wire();
+            listed.answers[0].listing = listing.to_wire();
             seen.send("offered").unwrap();
         }
         // A sender that believed in the device would ask for its key package.
@@ -149,7 +150,7 @@ fn an_altered_database_redirects_nothing_and_changes_no_message() {
     domain.introduce();
     let sql = database(&domain, "relay/relay.db");
     domain.run("alice", &["send", "bob", "pay 100"]).ok();
-    sql.execute("UPDATE body SET sc1 = unhex('00' || hex(sc1))", []).unwrap();
+    sql.execute("UPDATE body SET content = unhex('00' || hex(content))", []).unwrap();
     let altered = domain.run("bob", &["recv"]);
     assert!(altered.out.is_empty() && altered.err.contains("SC3 does not match"), "{altered:?}");
 

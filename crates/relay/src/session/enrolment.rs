@@ -1,22 +1,21 @@
-//! The calls that enrol devices and read the directory.
+//! The calls that enrol and admit devices.
 
 use std::time::Duration;
 
 use chisu_core::account::{Listed, Revocation};
-use chisu_core::address::{Address, Name};
+use chisu_core::address::Address;
 use chisu_core::codec::Wire;
 use chisu_core::environment::Timestamp;
 use chisu_core::identity::{Claim, Credential, KeyUse, device_id};
-use chisu_core::limits::{
-    MAX_BATCH, MAX_KEY_PACKAGE_BYTES, MAX_KEY_PACKAGES, MAX_NAME_BYTES, MAX_REVOCATIONS,
-};
+use chisu_core::limits::MAX_REVOCATIONS;
 use chisu_crypto::sm2::PublicKey;
-use chisu_link::Refusal;
-use chisu_link::proto::{self, Done};
+use chisu_link::{Refusal, proto};
+use tokio::task::spawn_blocking;
 
-use super::{Caller, Session, at_most, batch_of, parse, parse_all};
+use super::{Caller, Device, Session, at_most, parse, parse_all};
 use crate::Error;
-use crate::store::Purpose;
+use crate::journal::Entry;
+use crate::store::{Admission, Mailbox, Proof, Purpose};
 
 impl Session {
     /// Leaves the invitation unspent: a device that crashes before it has saved these keys can ask
@@ -75,73 +74,54 @@ impl Session {
             return Err(Refusal::WrongCredential.into());
         }
         let listed = Listed { credential, renewed_at: Timestamp(request.renewed_at) };
+        let (key, is_new) = (&self.relay.authority.storage, token.is_some());
+        let proof = Proof { token, admission: key.open(&ADMISSION, &request.admission).ok() };
+        let entries: Vec<_> = revocations.iter().cloned().map(Entry::Revoked).collect();
         let admitted = self.relay.writer.run(move |tx| {
-            Ok((tx.admit(listed, token.as_ref(), revocations)?, tx.settings()?.advertised))
+            Ok((tx.admit(listed, proof, revocations)?, tx.addresses()?.advertised()))
         });
-        let (mailbox, addresses) = admitted.await?;
-        let (relay, uploading) = (self.relay.clone(), Default::default());
+        let (profile, mut addresses) = admitted.await?;
+        if !entries.is_empty() {
+            let relay = self.relay.clone();
+            spawn_blocking(move || relay.journal.keep(entries)).await.map_err(Error::system)??;
+        }
+        // Each device of a cluster has a node of its own to try first.
+        if self.relay.options.database.is_some() && !addresses.is_empty() {
+            let turn = usize::from(device.0[0]) % addresses.len();
+            addresses.rotate_left(turn);
+        }
+        let environment = &self.relay.options.environment;
+        let admission = Admission { address: address.clone(), account_key, profile };
+        let seal = || key.seal(&ADMISSION, &admission, &mut environment.random.clone());
         // One key has one device, so a repeated Hello can only name the same caller.
         self.caller.get_or_init(|| Caller {
-            relay,
-            address,
-            account_key,
-            device,
-            mailbox,
-            uploading,
+            relay: self.relay.clone(),
+            mailbox: Mailbox::of_device(key, device),
+            domain: address.domain.clone(),
+            device: Some(Device {
+                address,
+                account_key,
+                id: device,
+                uploading: Default::default(),
+            }),
         });
-        Ok(proto::HelloReply { addresses: addresses.iter().map(ToString::to_string).collect() })
+        Ok(proto::HelloReply {
+            addresses: addresses.iter().map(ToString::to_string).collect(),
+            admission: is_new.then(seal).unwrap_or_default(),
+            now: environment.clock.now().0,
+        })
     }
 }
 
 impl Caller {
     pub(super) async fn invite(&self) -> Result<proto::InviteReply, Error> {
-        let name = self.address.name.clone();
+        let name = self.device()?.address.name.clone();
         let token = self.run(move |tx| tx.invite(name, Purpose::Link, LINK_LIFETIME)).await?;
         Ok(proto::InviteReply { token: token.to_wire() })
     }
-
-    pub(super) async fn publish(&self, request: proto::PublishRequest) -> Result<Done, Error> {
-        at_most(request.one_use.len(), MAX_KEY_PACKAGES)?;
-        for package in request.one_use.iter().chain(&request.last_resort) {
-            at_most(package.len(), MAX_KEY_PACKAGE_BYTES)?;
-        }
-        let own = self.mailbox;
-        self.run(move |tx| tx.publish_packages(own, request)).await.map(|()| Done {})
-    }
-
-    pub(super) async fn look_up(
-        &self,
-        request: proto::LookupRequest,
-    ) -> Result<proto::LookupReply, Error> {
-        at_most(request.names.len(), MAX_BATCH)?;
-        let names = request.names.iter().map(|name| name.parse().map_err(|_| Refusal::Malformed));
-        let names: Vec<Name> = names.collect::<Result<_, _>>()?;
-        let listings = self.run(move |tx| {
-            let encoded =
-                |name| Ok(tx.listing(name)?.map(|found| found.to_wire()).unwrap_or_default());
-            batch_of(names.iter().map(encoded))
-        });
-        Ok(proto::LookupReply { listings: listings.await? })
-    }
-
-    pub(super) async fn find(
-        &self,
-        request: proto::FindRequest,
-    ) -> Result<proto::FindReply, Error> {
-        at_most(request.text.len(), MAX_NAME_BYTES)?;
-        self.run(move |tx| tx.find(&request.text)).await
-    }
-
-    pub(super) async fn claim(
-        &self,
-        request: proto::ClaimRequest,
-    ) -> Result<proto::ClaimReply, Error> {
-        let devices = parse_all(&request.devices, MAX_BATCH)?;
-        let packages =
-            self.run(move |tx| batch_of(devices.into_iter().map(|d| tx.claim_package(d))));
-        Ok(proto::ClaimReply { key_packages: packages.await? })
-    }
 }
+
+const ADMISSION: &str = "admission";
 
 /// Time to carry the link to the other device, and for the history to be uploaded.
 const LINK_LIFETIME: Duration = Duration::from_hours(1);
