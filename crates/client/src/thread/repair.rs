@@ -144,9 +144,8 @@ impl Thread<'_> {
             let to = self.audience.keys_of([device]);
             let mut is_open = !to.is_empty();
             if is_open && backoff.is_due(now) {
-                let streams = self.streams(device)?;
-                streams.forget_expired_holes(now);
-                let ask = Ask { missing: streams.missing(), rejoin, answers: answers.take() };
+                let missing = self.streams(device)?.missing(now);
+                let ask = Ask { missing, rejoin, answers: answers.take() };
                 is_open = !ask.missing.is_empty();
                 if is_open || ask.answers.is_some() {
                     missives.push(self.missive(Kind::Ask, to, &ask));

@@ -44,16 +44,18 @@ impl Streams {
         &mut self.0[index]
     }
 
-    /// Stops asking for messages that their sender has given up. Their gaps stay in history.
-    pub fn forget_expired_holes(&mut self, now: Timestamp) {
-        for stream in &mut self.0 {
-            stream.holes.retain(|hole| now - hole.since < MESSAGE_LIFETIME);
-        }
+    /// What is worth asking for.
+    pub fn missing(&self, now: Timestamp) -> Vec<Stretch> {
+        let holes = self.0.iter().flat_map(|s| s.holes.iter().map(|hole| (s.id, hole)));
+        let wanted = holes.filter(|(_, hole)| !hole.has_expired(now));
+        wanted.map(|(stream, hole)| Stretch { stream, span: hole.missing }).collect()
     }
+}
 
-    pub fn missing(&self) -> Vec<Stretch> {
-        let holes = self.0.iter().flat_map(|s| s.holes.iter().map(|hole| (s.id, hole.missing)));
-        holes.map(|(stream, span)| Stretch { stream, span }).collect()
+impl Hole {
+    /// Its sender has given its messages up. It stays, since a relay may still hand them out.
+    fn has_expired(&self, now: Timestamp) -> bool {
+        now - self.since >= MESSAGE_LIFETIME
     }
 }
 
@@ -79,7 +81,8 @@ impl Stream {
 
     /// Adds those numbers to the last hole, if nothing has arrived after it. Returns its gap.
     pub fn extend_last_hole(&mut self, end: u64, now: Timestamp) -> Option<u64> {
-        let hole = self.holes.last_mut().filter(|hole| hole.missing.end == self.next)?;
+        let is_open = |hole: &&mut Hole| hole.missing.end == self.next && !hole.has_expired(now);
+        let hole = self.holes.last_mut().filter(is_open)?;
         (hole.missing.end, hole.since, self.next) = (end, now, end);
         Some(hole.gap)
     }
@@ -147,7 +150,7 @@ mod tests {
                 };
                 history.push((order, number));
 
-                let (next, holes) = (stream.next, streams.missing());
+                let (next, holes) = (stream.next, streams.missing(Timestamp::EPOCH));
                 for number in 0..next {
                     let missing = holes.iter().any(|hole| hole.span.contains(number));
                     assert_ne!(missing, history.iter().any(|&(_, seen)| seen == number));
@@ -155,7 +158,19 @@ mod tests {
             }
             history.sort_unstable();
             assert!(history.iter().map(|&(_, number)| number).eq(0..60), "seed {seed}");
-            assert_eq!(streams.missing(), []);
+            assert_eq!(streams.missing(Timestamp::EPOCH), []);
         }
+    }
+
+    #[test]
+    fn an_expired_hole_is_not_asked_for_or_extended_and_still_shrinks() {
+        let (mut streams, id) = (Streams::default(), StreamId([1; 16]));
+        let later = Timestamp::EPOCH + MESSAGE_LIFETIME;
+        streams.stream(id).open_hole(5, 77, Timestamp::EPOCH);
+        assert_eq!(streams.missing(later), []);
+        let stream = streams.stream(id);
+        assert_eq!(stream.extend_last_hole(6, later), None);
+        assert_eq!(stream.start_at(2), Some((77, 2)));
+        assert!(matches!(stream.arrive(3), Place::InGap { gap: 77, rank: 4 }));
     }
 }

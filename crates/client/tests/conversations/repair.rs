@@ -65,6 +65,23 @@ fn a_gap_is_shown_and_then_filled_in_its_place() {
 }
 
 #[test]
+fn a_message_that_comes_after_its_expiry_still_fills_its_gap() {
+    let (world, mut alice, mut bob) = World::talking();
+    alice.send("bob", &["1", "2", "3", "4"]);
+    let (hold, held) = std::sync::mpsc::channel();
+    bob.tap.edit_next_mail(move |mail| mail.drain(1..3).for_each(|it| hold.send(it).unwrap()));
+    bob.sync();
+    world.clock.advance(31 * DAY);
+    settle([&mut bob, &mut alice]);
+    assert_eq!(bob.lines("alice")[2..], ["1", "<gap>", "4"]);
+
+    alice.send("bob", &["5"]);
+    bob.tap.edit_next_mail(move |mail| mail.extend(held.try_iter()));
+    bob.sync();
+    assert_eq!(bob.lines("alice")[2..], ["1", "2", "3", "4", "5"]);
+}
+
+#[test]
 fn a_receiver_more_than_1024_behind_catches_up() {
     let (_world, mut alice, mut bob) = World::talking();
     let texts = numbered(1030);
