@@ -6,7 +6,7 @@ use std::io;
 use chisu_client::Error as ClientFault;
 use chisu_core::sealed;
 use chisu_crypto::{sm2, sm4};
-use chisu_link::LinkError;
+use chisu_link::{LinkError, Refusal};
 use chisu_toolbox::key_file;
 use pyo3::exceptions::PyValueError;
 use pyo3::{PyErr, PyTypeInfo, import_exception};
@@ -130,13 +130,19 @@ impl From<ClientFault> for Exception {
     fn from(error: ClientFault) -> Self {
         use ClientFault::*;
         match error {
+            Link(LinkError::Refused(
+                Refusal::Busy | Refusal::PartnerUnreachable | Refusal::PartnerLost,
+            )) => raise::<Unreachable>(error),
+            Link(LinkError::Refused(Refusal::NotAPartner)) | OtherDomain(_) | NotAllPartners => {
+                raise::<NotAllowed>(error)
+            }
             Link(LinkError::Refused(_)) => raise::<Refused>(error),
             Link(_) => raise::<Unreachable>(error),
             Passphrase(_) | WrongRecoveryCode => raise::<PassphraseError>(error),
             NotJoined(_) | NoSuchPerson(_) | NoSuchGroup(_) | NoSuchEntry(_) | NoFile(_)
             | NotInGroup(_) => raise::<NotFound>(error),
             KeyChanged(_) | SafetyNumberDiffers(_) => raise::<self::KeyChanged>(error),
-            Rule(_) | Blocked(_) | NotPrimary | OtherDomain(_) => raise::<NotAllowed>(error),
+            Rule(_) | Blocked(_) | NotPrimary => raise::<NotAllowed>(error),
             Address(_) | TextTooLong | TooLong | FileTooLarge => invalid(error).into(),
             Busy | DiskFull | Database(_) | NewerVault(_) | Damaged(_) => {
                 raise::<VaultError>(error)

@@ -31,7 +31,7 @@ mod native {
         back_ends,
         batch::{decrypt_many, encrypt_many, generate_many, sign_many, verify_many},
         cipher::CipherContext,
-        client::{Contact, Device, Group, Inbox, Message},
+        client::{Contact, Device, Found, Group, Inbox, Message, Person},
         sealed::{seal, unseal},
         sm2::{PrivateKey, PublicKey, generate_private_key, load_private_key, load_public_key},
         sm3::{Hash, hmac_sm3, sm3_many},

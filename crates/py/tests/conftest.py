@@ -19,18 +19,18 @@ def run(*arguments, input=None):
 
 
 class Domain:
-    def __init__(self, folder):
-        self.folder, self.listen = folder, "127.0.0.1:0"
+    def __init__(self, folder, name="example.org"):
+        self.folder, self.name, self.listen = folder, name, "127.0.0.1:0"
         self.start()
 
     def start(self):
-        arguments = ["serve", "--data", self.folder / "relay", "--domain", "example.org", "--listen", self.listen]
+        arguments = ["serve", "--data", self.folder / "relay", "--domain", self.name, "--listen", self.listen]
         self.process = subprocess.Popen([os.environ["CHISU_TEST_COMMAND"], *arguments], stdout=subprocess.PIPE)
         self.listen = next(line for line in self.process.stdout if b"listening on" in line).split()[-1].decode()
 
     def stop(self):
-        self.process.kill()
-        self.process.communicate()
+        with self.process:
+            self.process.kill()
 
     def admin(self, *arguments):
         return run("admin", "--data", self.folder / "relay", *arguments).decode().strip()
@@ -38,8 +38,8 @@ class Domain:
     def home(self, client):
         return self.folder / client.address.split("@")[0]
 
-    def join(self, name):
-        return chisu.Client.join(self.admin("invite", name), self.folder / name, PASSPHRASE)
+    def join(self, name, *description):
+        return chisu.Client.join(self.admin("invite", name, *description), self.folder / name, PASSPHRASE)
 
 
 @pytest.fixture

@@ -3,7 +3,20 @@
 from typing import TYPE_CHECKING
 
 from . import errors, sm2, sm4
-from ._native import Contact, Group, Message, __version__, back_ends, hmac_sm3, seal, sm3, sm3_many, unseal
+from ._native import (
+    Contact,
+    Found,
+    Group,
+    Message,
+    Person,
+    __version__,
+    back_ends,
+    hmac_sm3,
+    seal,
+    sm3,
+    sm3_many,
+    unseal,
+)
 from .errors import Error
 
 __all__ = [
@@ -11,8 +24,10 @@ __all__ = [
     "Client",
     "Contact",
     "Error",
+    "Found",
     "Group",
     "Message",
+    "Person",
     "__version__",
     "back_ends",
     "errors",

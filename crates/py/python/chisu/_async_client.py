@@ -92,6 +92,8 @@ class AsyncClient:
     remove_members = _awaitable(Device.remove_members)
     set_role = _awaitable(Device.set_role)
     leave_group = _awaitable(Device.leave_group)
+    find = _awaitable(Device.find)
+    people = _awaitable(Device.people)
     contact = _awaitable(Device.contact)
     accept_key = _awaitable(Device.accept_key)
     new_recovery_code = _awaitable(Device.new_recovery_code)

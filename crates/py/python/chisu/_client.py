@@ -87,6 +87,8 @@ class Client:
     remove_members = _blocking(Device.remove_members)
     set_role = _blocking(Device.set_role)
     leave_group = _blocking(Device.leave_group)
+    find = _blocking(Device.find)
+    people = _blocking(Device.people)
     contact = _blocking(Device.contact)
     accept_key = _blocking(Device.accept_key)
     new_recovery_code = _blocking(Device.new_recovery_code)

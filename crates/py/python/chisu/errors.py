@@ -40,11 +40,11 @@ class ClientError(Error):
 
 
 class Unreachable(ClientError, ConnectionError):
-    """The relay cannot be reached. Trying again is safe."""
+    """The relay or a partner's cannot be reached, or is too busy. Trying again is safe."""
 
 
 class Refused(ClientError):
-    """The relay refused, as it does a spent invitation or a revoked device."""
+    """The relay refused, as it does a spent invitation, a suspended account or a revoked device."""
 
 
 class NotFound(ClientError, LookupError):
@@ -52,7 +52,7 @@ class NotFound(ClientError, LookupError):
 
 
 class NotAllowed(ClientError):
-    """The group's rules or the account's settings forbid it."""
+    """The group's rules or the account's settings forbid it, or the domains are not partners."""
 
 
 class KeyChanged(ClientError):

@@ -1,25 +1,25 @@
-//! The SDK. Every call here blocks; `chisu.client` runs them on threads of its own, so that Ctrl-C
+//! The SDK. Every call here blocks; `chisu.Client` runs them on threads of its own, so that Ctrl-C
 //! and asyncio's cancellation can stop waiting for them.
 
 mod inbox;
+mod names;
 mod outbox;
 mod records;
 
-use std::fmt::Display;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::sync::{Mutex, PoisonError};
 
-use chisu_client::{Address, Client, ConversationId, Draft, Error, Options, RecoveryCode, Role};
+use chisu_client::{Client, ConversationId, Draft, Error, Options, RecoveryCode};
 use chisu_core::environment::Random;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
 pub use self::inbox::Inbox;
+use self::names::{addresses, bare, parse, parse_role};
 use self::outbox::{Attachment, seconds, see_through, with_news};
-pub use self::records::{Contact, Group, Message};
+pub use self::records::{Contact, Found, Group, Message, Person};
 use crate::batch::collect;
-use crate::error::{ClientError, Result, choose, invalid, raise};
+use crate::error::{ClientError, Result, invalid, raise};
 
 /// One device, unlocked.
 #[pyclass(module = "chisu._native", frozen)]
@@ -215,6 +215,16 @@ impl Device {
         self.change(py, &group, Client::leave_group).map(drop)
     }
 
+    /// Searches this domain's directory by name, display name or department, pinyin included.
+    fn find(&self, py: Python<'_>, text: String) -> Result<Found> {
+        self.with(py, |client| Ok(client.find(&text)?.into()))
+    }
+
+    /// What the directory last said of some people, offline. Strangers have only an address.
+    fn people(&self, py: Python<'_>, names: Vec<String>) -> Result<Vec<Person>> {
+        self.with(py, |client| Ok(Person::all(client.people(&addresses(client, &names)?)?)))
+    }
+
     /// Somebody's safety number, and whether their key has changed.
     fn contact(&self, py: Python<'_>, name: String) -> Result<Contact> {
         self.with(py, |client| Ok(client.contact(&client.resolve(&name)?)?.into()))
@@ -282,20 +292,4 @@ impl Device {
             Ok(client.group(id)?.into())
         })
     }
-}
-
-fn addresses(client: &Client, names: &[String]) -> std::result::Result<Vec<Address>, Error> {
-    names.iter().map(|name| client.resolve(name)).collect()
-}
-
-fn bare(group: &str) -> &str {
-    group.strip_prefix("group:").unwrap_or(group)
-}
-
-fn parse<T: FromStr<Err: Display>>(text: &str) -> PyResult<T> {
-    text.parse().map_err(invalid)
-}
-
-fn parse_role(name: &str) -> Result<Role> {
-    choose("role", name, &[Role::Admin, Role::Member, Role::Reader].map(|role| (role.name(), role)))
 }

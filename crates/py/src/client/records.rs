@@ -55,6 +55,32 @@ pub struct Contact {
     key_changed: bool,
 }
 
+/// Somebody as the directory describes them. Only the address is proved by their keys.
+#[pyclass(module = "chisu", frozen, get_all)]
+#[derive(Clone)]
+pub struct Person {
+    address: String,
+    /// It may be empty, as may the department.
+    display_name: String,
+    department: String,
+}
+
+/// The result of a directory search.
+#[pyclass(module = "chisu", frozen, get_all)]
+pub struct Found {
+    /// The first matches.
+    people: Vec<Person>,
+    /// There are more, so a longer text would find others.
+    more: bool,
+}
+
+#[pymethods]
+impl Person {
+    fn __repr__(&self) -> String {
+        format!("<chisu.Person {}>", self.address)
+    }
+}
+
 #[pymethods]
 impl Message {
     /// Leaves out the text, which would end up in logs.
@@ -119,6 +145,23 @@ impl From<chisu_client::Contact> for Contact {
             verified: contact.verified,
             key_changed: contact.key_changed,
         }
+    }
+}
+
+impl Person {
+    pub fn all(people: Vec<chisu_client::Person>) -> Vec<Self> {
+        let convert = |chisu_client::Person { address, display_name, department, .. }| Self {
+            address: address.to_string(),
+            display_name,
+            department,
+        };
+        people.into_iter().map(convert).collect()
+    }
+}
+
+impl From<chisu_client::Found> for Found {
+    fn from(found: chisu_client::Found) -> Self {
+        Self { people: Person::all(found.people), more: found.more }
     }
 }
 
