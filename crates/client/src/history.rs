@@ -30,6 +30,18 @@ pub struct Entries<'a> {
     finished: bool,
 }
 
+/// A stretch of a conversation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Window {
+    /// Oldest first.
+    pub entries: Vec<Entry>,
+    /// The conversation has earlier ones.
+    pub more_before: bool,
+    /// The conversation has later ones.
+    pub more_after: bool,
+}
+
 /// The last arrival that has been shown.
 #[derive(Default, MlsSize, MlsEncode, MlsDecode)]
 struct Shown(u64);
@@ -79,22 +91,48 @@ impl Client {
         before: Option<EntryId>,
         count: usize,
     ) -> Result<Vec<Entry>, Error> {
-        let (chat, now, mut entries) = (chat.into(), self.device.now(), Vec::new());
+        let (chat, now) = (chat.into(), self.device.now());
         self.vault.read(|tx| {
-            let mut last =
-                before.map(|id| tx.entry(id)?.ok_or(Error::NoSuchEntry(id))).transpose()?;
-            while entries.len() < count {
-                let rows = tx.conversation_before(&chat, last.as_ref(), count - entries.len())?;
-                last = rows.last().cloned();
-                entries.extend(rows.into_iter().filter_map(|row| row.in_history(now)));
-                if last.is_none() {
-                    break;
-                }
-            }
-            Ok(())
-        })?;
-        entries.reverse();
-        Ok(entries)
+            let start = before.map(|id| row_in(tx, &chat, id)).transpose()?;
+            let mut entries =
+                walk(start, count, now, |last, most| tx.conversation_before(&chat, last, most))?;
+            entries.reverse();
+            Ok(entries)
+        })
+    }
+
+    /// An entry with up to `reach` on either side of it, or with no `centre` the conversation's last
+    /// `reach`. An entry that has disappeared still marks its place.
+    pub fn window(
+        &self,
+        chat: impl Into<Chat>,
+        centre: Option<EntryId>,
+        reach: usize,
+    ) -> Result<Window, Error> {
+        let (chat, now, one_more) = (chat.into(), self.device.now(), reach.saturating_add(1));
+        self.vault.read(|tx| {
+            let centre = centre.map(|id| row_in(tx, &chat, id)).transpose()?;
+            let mut entries = walk(centre.clone(), one_more, now, |last, most| {
+                tx.conversation_before(&chat, last, most)
+            })?;
+            let mut later = match centre {
+                Some(_) => walk(centre.clone(), one_more, now, |last, most| {
+                    tx.conversation_after(&chat, last, most)
+                })?,
+                None => Vec::new(),
+            };
+            let (more_before, more_after) = (entries.len() > reach, later.len() > reach);
+            entries.truncate(reach);
+            entries.reverse();
+            later.truncate(reach);
+            entries.extend(centre.and_then(|row| row.in_history(now)).into_iter().chain(later));
+            Ok(Window { entries, more_before, more_after })
+        })
+    }
+
+    /// Where to start reading a conversation: the unread message that came first.
+    pub fn first_unread(&self, chat: impl Into<Chat>) -> Result<Option<EntryId>, Error> {
+        Ok(self.vault.read(|tx| tx.first_unread(&chat.into()))?.map(|row| row.stored.entry.id))
     }
 
     /// One entry of history.
@@ -200,8 +238,10 @@ impl Row {
 impl Entries<'_> {
     fn turn_page(&mut self) -> Result<(), Error> {
         self.finished = true;
-        let rows =
-            self.client.vault.read(|tx| tx.conversation_after(&self.chat, self.last.as_ref()))?;
+        let rows = self
+            .client
+            .vault
+            .read(|tx| tx.conversation_after(&self.chat, self.last.as_ref(), usize::MAX))?;
         (self.finished, self.last) = (rows.is_empty(), rows.last().cloned());
         self.page = rows.into_iter();
         Ok(())
@@ -223,6 +263,29 @@ impl Iterator for Entries<'_> {
         }
         None
     }
+}
+
+fn row_in(tx: &Tx<'_>, chat: &Chat, id: EntryId) -> Result<Row, Error> {
+    tx.entry(id)?.filter(|row| row.stored.entry.conversation == *chat).ok_or(Error::NoSuchEntry(id))
+}
+
+/// Up to `count` entries of history beyond `last`, in the direction in which `rows` goes.
+fn walk(
+    mut last: Option<Row>,
+    count: usize,
+    now: Timestamp,
+    rows: impl Fn(Option<&Row>, usize) -> Result<Vec<Row>, Error>,
+) -> Result<Vec<Entry>, Error> {
+    let mut entries = Vec::new();
+    while entries.len() < count {
+        let rows = rows(last.as_ref(), count - entries.len())?;
+        last = rows.last().cloned();
+        entries.extend(rows.into_iter().filter_map(|row| row.in_history(now)));
+        if last.is_none() {
+            break;
+        }
+    }
+    Ok(entries)
 }
 
 fn shown(tx: &Tx<'_>) -> Result<u64, Error> {

@@ -38,6 +38,7 @@
 mod archive;
 mod backoff;
 mod backup;
+mod changes;
 mod client;
 mod contacts;
 mod device;
@@ -59,9 +60,11 @@ mod relay;
 mod report;
 mod search;
 mod sending;
+mod summaries;
 mod sync;
 mod thread;
 mod vault;
+mod waker;
 
 // The forgeries share a harness with the tests outside.
 #[cfg(test)]
@@ -77,6 +80,7 @@ pub use chisu_core::recovery::RecoveryCode;
 pub use chisu_core::roster::{Effect, Member, Role, Roster, RuleError};
 pub use chisu_core::safety_number::SafetyNumber;
 
+pub use crate::changes::{Changes, Revision};
 pub use crate::client::Client;
 pub use crate::contacts::{Contact, Found, Person};
 pub use crate::devices::{Link, OwnDevice};
@@ -87,7 +91,9 @@ pub use crate::export::Exported;
 pub use crate::files::{Meter, Staged};
 pub use crate::groups::Group;
 pub use crate::health::Probe;
-pub use crate::history::{Batch, Entries};
+pub use crate::history::{Batch, Entries, Window};
 pub use crate::options::{Observer, Options, Trace, WriteGate};
 pub use crate::report::{Delay, Rejection, Report};
 pub use crate::sending::Draft;
+pub use crate::summaries::Summary;
+pub use crate::waker::Waker;

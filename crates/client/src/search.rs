@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use chisu_core::environment::Timestamp;
+use chisu_core::ids::EntryId;
 use memchr::memmem::Finder;
 
 use crate::vault::Vault;
-use crate::{Client, Entry, Error};
+use crate::{Chat, Client, Entry, Error};
 
 struct Query {
     lower: String,
@@ -31,6 +32,31 @@ impl Client {
             Ok(entries) => entries.into_iter().map(Ok).collect(),
             Err(error) => vec![Err(error)],
         })
+    }
+
+    /// As [`search`](Self::search), latest first and a page at a time: up to `count` messages, of one
+    /// conversation or all, that came before the entry `before`. It reads no further than it must.
+    pub fn search_back(
+        &self,
+        text: &str,
+        chat: Option<&Chat>,
+        before: Option<EntryId>,
+        count: usize,
+    ) -> Result<Vec<Entry>, Error> {
+        let (query, mut entries) = (Query::new(text, self.device.now()), Vec::new());
+        let mut end = self.vault.read(|tx| match before {
+            Some(id) => Ok(tx.entry(id)?.ok_or(Error::NoSuchEntry(id))?.arrival),
+            None => Ok(tx.last_arrival()? + 1),
+        })?;
+        while end > 0 && entries.len() < count {
+            let start = end.saturating_sub(STRETCH);
+            let found = query.run(&self.vault, start..end)?.into_iter().rev();
+            entries
+                .extend(found.filter(|entry| chat.is_none_or(|chat| entry.conversation == *chat)));
+            end = start;
+        }
+        entries.truncate(count);
+        Ok(entries)
     }
 
     /// Searches one stretch on each core. Also returns where to go on from.

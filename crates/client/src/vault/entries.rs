@@ -17,7 +17,7 @@ use crate::{Chat, Entry, Error, Event, Item, Message};
 #[derive(Clone, MlsSize, MlsEncode, MlsDecode)]
 pub(crate) struct Row {
     pub arrival: u64,
-    position: u64,
+    pub position: u64,
     rank: u64,
     pub stored: Stored,
 }
@@ -168,12 +168,19 @@ impl Tx<'_> {
         self.page(select!("WHERE arrival > ?1 ORDER BY arrival"), [arrival])
     }
 
-    /// One page of a conversation, from its start or after `last`.
-    pub fn conversation_after(&self, chat: &Chat, last: Option<&Row>) -> Result<Vec<Row>, Error> {
+    /// Up to `most` rows of a conversation, from its start or after `last`.
+    pub fn conversation_after(
+        &self,
+        chat: &Chat,
+        last: Option<&Row>,
+        most: usize,
+    ) -> Result<Vec<Row>, Error> {
         let (position, rank) = last.map_or((0, 0), |row| (row.position, row.rank));
         self.page(
-            select!("WHERE thread = ?1 AND (position, rank) > (?2, ?3) ORDER BY position, rank"),
-            (self.thread(chat), position, rank),
+            select!(
+                "WHERE thread = ?1 AND (position, rank) > (?2, ?3) ORDER BY position, rank LIMIT ?4"
+            ),
+            (self.thread(chat), position, rank, most.min(MAX_BATCH)),
         )
     }
 
@@ -200,6 +207,21 @@ impl Tx<'_> {
             select!("INDEXED BY entry_unread WHERE thread = ?1 AND unread"),
             [self.thread(chat)],
         )
+    }
+
+    /// The `most` unread rows of a conversation that came last.
+    pub fn last_unread(&self, chat: &Chat, most: usize) -> Result<Vec<Row>, Error> {
+        let sql = select!(
+            "INDEXED BY entry_unread WHERE thread = ?1 AND unread ORDER BY arrival DESC LIMIT ?2"
+        );
+        self.page(sql, (self.thread(chat), most))
+    }
+
+    pub fn first_unread(&self, chat: &Chat) -> Result<Option<Row>, Error> {
+        let sql = select!(
+            "INDEXED BY entry_unread WHERE thread = ?1 AND unread ORDER BY arrival LIMIT 1"
+        );
+        Ok(self.page(sql, [self.thread(chat)])?.pop())
     }
 
     pub fn count_unread(&self, chat: &Chat) -> Result<u64, Error> {

@@ -46,6 +46,7 @@ pub(crate) enum Kind {
     Inheritance = 21,
     Unanswered = 22,
     Partners = 23,
+    Shelf = 64,
     // From here on they belong to the account, and go to its other devices and its backup.
     Pin = FIRST_PORTABLE as isize,
     Stance = 129,
@@ -274,6 +275,10 @@ impl Tx<'_> {
 impl Loose {
     fn new<R: Record>(key: &R::Key, record: &R) -> Self {
         Self { kind: R::KIND as u8, key: key.bytes(), value: record.to_wire().into() }
+    }
+
+    pub fn is<R: Record>(&self) -> bool {
+        self.kind == R::KIND as u8
     }
 
     pub fn is_portable(&self) -> bool {

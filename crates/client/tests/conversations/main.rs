@@ -12,4 +12,5 @@ mod recovery;
 mod repair;
 mod stored;
 mod tampering;
+mod views;
 mod world;
