@@ -1,6 +1,8 @@
 //! The `chisu` command.
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "app")]
+mod app;
 mod demo;
 mod domain;
 mod engine;
@@ -38,6 +40,9 @@ struct Cli {
 enum Command {
     /// Show a throw-away domain and two people at work, step by step
     Demo(demo::Args),
+    /// Open the chat window in a browser
+    #[cfg(feature = "app")]
+    App(app::Args),
     /// Run a relay. The first run founds the domain
     Serve(domain::Serve),
     /// Manage a domain, whether or not its relay is running
@@ -68,6 +73,8 @@ fn run(Cli { home, passphrase, command }: Cli) -> anyhow::Result<ExitCode> {
     chisu_crypto::cpu::cap().clone()?;
     match command {
         Command::Demo(args) => demo::run(&args)?,
+        #[cfg(feature = "app")]
+        Command::App(args) => app::run(&args, home)?,
         Command::Serve(args) => domain::serve(&args)?,
         Command::Admin(args) => domain::admin(&args, &passphrase)?,
         Command::Messaging(command) => return messaging::run(command, home, passphrase),

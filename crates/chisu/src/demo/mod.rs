@@ -2,6 +2,8 @@
 
 mod page;
 mod steps;
+#[cfg(feature = "app")]
+mod windows;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -20,6 +22,10 @@ use crate::{process, text};
 pub struct Args {
     /// Send this file's lines in place of the sample conversation
     file: Option<PathBuf>,
+    /// At a terminal, print the two windows' addresses, and do not open a browser
+    #[cfg(feature = "app")]
+    #[arg(long)]
+    no_open: bool,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
@@ -44,7 +50,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 
     heading("Enrol two people: each makes half of a key, and the authority the other half")?;
     let recorder = Recorder::default();
-    let [alice, bob] = ["alice", "bob"].map(|name| enrol(&relay, folder.path(), name, &recorder));
+    let passphrase = hex::encode(rand::random::<[u8; 8]>());
+    let [alice, bob] =
+        PEOPLE.map(|name| enrol(&relay, &folder.path().join(name), name, &passphrase, &recorder));
     let (mut alice, mut bob) = (alice?, bob?);
     let number = alice.contact(&bob.address().clone())?.safety_number;
     bob.verify(&alice.address().clone(), &number)?;
@@ -88,6 +96,10 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         texts.len(),
         elapsed.as_millis()
     ))?;
+    #[cfg(feature = "app")]
+    if windows::has_audience() {
+        windows::serve([alice, bob], folder.path(), &passphrase, !args.no_open)?;
+    }
     Ok(())
 }
 
@@ -102,12 +114,17 @@ fn read(path: &Path) -> anyhow::Result<Vec<String>> {
     read().with_context(|| format!("cannot send {}", path.display()))
 }
 
-fn enrol(relay: &Relay, folder: &Path, name: &str, recorder: &Recorder) -> anyhow::Result<Client> {
+fn enrol(
+    relay: &Relay,
+    home: &Path,
+    name: &str,
+    passphrase: &str,
+    recorder: &Recorder,
+) -> anyhow::Result<Client> {
     let invitation = relay.invite(&name.parse()?, Duration::from_hours(1))?;
-    let passphrase = hex::encode(rand::random::<[u8; 16]>());
     let (observer, threads) = (Some(recorder.observer()), process::threads()?);
     let options = Options { observer, threads, ..Options::default() };
-    let client = Client::join(&folder.join(name), &invitation, &passphrase, options)?;
+    let client = Client::join(home, &invitation, passphrase, options)?;
     field(
         name,
         format_args!("{:.44}… makes device {}", invitation.to_string(), client.device_id()),
@@ -167,6 +184,8 @@ fn show_history(bob: &Client, alice: &Client, sent: &[String]) -> anyhow::Result
     }
     Ok(())
 }
+
+const PEOPLE: [&str; 2] = ["alice", "bob"];
 
 const SAMPLE: [&str; 3] = [
     "客从远方来，遗我双鲤鱼。呼儿烹鲤鱼，中有尺素书。",

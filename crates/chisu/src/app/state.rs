@@ -1,0 +1,95 @@
+//! What lasts for a whole launch: its token, its preferences, and whether it is locked.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::http::HeaderMap;
+use chisu_client::{Client, Options, Waker};
+use tokio::sync::Notify;
+
+use super::failure::Outcome;
+use super::guard::{KEY_HEADER, Token};
+use super::preferences::Preferences;
+use super::session::Session;
+use crate::process;
+
+pub struct App {
+    pub home: PathBuf,
+    /// As a browser writes it: `http://127.0.0.1:7444`.
+    pub origin: String,
+    pub token: Token,
+    /// A window that connects again knows this process by it, and not whatever took its port.
+    pub proof: Token,
+    pub options: Options,
+    pub preferences: Mutex<Preferences>,
+    pub quit: Notify,
+    session: Mutex<Option<Arc<Session>>>,
+    /// Guesses at the passphrase take turns, and so do changes to the home.
+    entering: Mutex<()>,
+}
+
+impl App {
+    pub fn new(home: &Path, address: SocketAddr) -> anyhow::Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            home: home.into(),
+            origin: format!("http://{address}"),
+            token: Token::random(),
+            proof: Token::random(),
+            options: Options { threads: process::threads()?, ..Options::default() },
+            preferences: Mutex::new(Preferences::load(home)),
+            quit: Notify::new(),
+            session: Mutex::default(),
+            entering: Mutex::default(),
+        }))
+    }
+
+    /// Unlocks with the client that `open` gives. A further window proves itself in the same way,
+    /// and shares the first one's session.
+    pub fn enter(&self, open: impl FnOnce(Options) -> Outcome<Client>) -> Outcome<Arc<Session>> {
+        let (_turn, mut options) = (hold(&self.entering), self.options.clone());
+        let waker = Waker::install(&mut options);
+        let client = open(options)?;
+        if let Some(session) = self.session() {
+            session.touch();
+            return Ok(session);
+        }
+        let session = Session::start(client, waker)?;
+        Ok(hold(&self.session).insert(session).clone())
+    }
+
+    pub fn check_passphrase(&self, passphrase: &str) -> Outcome<()> {
+        let _turn = hold(&self.entering);
+        Ok(Client::open(&self.home, passphrase, self.options.clone()).map(drop)?)
+    }
+
+    pub fn session(&self) -> Option<Arc<Session>> {
+        self.lock_if_idle();
+        hold(&self.session).clone()
+    }
+
+    /// The session, if the request holds its key.
+    pub fn session_for(&self, headers: &HeaderMap) -> Option<Arc<Session>> {
+        self.session().filter(|session| session.key.is_in(headers, KEY_HEADER))
+    }
+
+    pub fn lock(&self) {
+        self.lock_if(|_| true);
+    }
+
+    pub fn lock_if_idle(&self) {
+        let limit = u64::from(hold(&self.preferences).idle_seconds);
+        self.lock_if(|session| limit > 0 && session.idle_for().as_secs() >= limit);
+    }
+
+    fn lock_if(&self, condition: impl FnOnce(&Session) -> bool) {
+        if let Some(session) = hold(&self.session).take_if(|session| condition(session)) {
+            session.close();
+        }
+    }
+}
+
+/// No value here is left half-changed by a panic, so a poisoned lock is still good.
+pub fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
