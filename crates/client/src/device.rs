@@ -46,13 +46,12 @@ record!(AccountKey, AccountKey, ());
 #[derive(Clone)]
 pub(crate) struct Device {
     pub identity: Arc<Identity>,
-    pub cache: KeyCache,
     pub options: Options,
 }
 
 impl Device {
     pub fn new(identity: Identity, options: Options) -> Self {
-        Self { identity: Arc::new(identity), cache: KeyCache::default(), options }
+        Self { identity: Arc::new(identity), options }
     }
 
     pub fn address(&self) -> &Address {
@@ -78,6 +77,10 @@ impl Device {
 
     pub fn domain(&self) -> &DomainKey {
         &self.identity.relay.domain
+    }
+
+    pub fn cache(&self) -> &KeyCache {
+        &self.options.key_cache
     }
 
     pub fn now(&self) -> Timestamp {

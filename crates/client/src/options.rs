@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use chisu_core::envelope::{Ack, Envelope, Opened, Sealed};
 use chisu_core::environment::Environment;
+use chisu_core::keys::KeyCache;
 use chisu_core::passphrase::Cost;
 use chisu_link::{Tcp, Transport};
 
@@ -19,6 +20,8 @@ pub struct Options {
     pub passphrase_cost: Cost,
     /// The most threads that a file or a search takes.
     pub threads: NonZeroUsize,
+    /// What has been worked out from public keys. Clients that write to the same people can share it.
+    pub key_cache: KeyCache,
     /// Sees each message's envelope, **with its secrets**. For demonstrations and experiments.
     pub observer: Option<Observer>,
     /// Is asked before each commit to the vault, which its error undoes. For simulating crashes.
@@ -32,6 +35,7 @@ impl Default for Options {
             transport: Arc::new(Tcp),
             passphrase_cost: Cost::default(),
             threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            key_cache: KeyCache::default(),
             observer: None,
             write_gate: None,
         }

@@ -1,5 +1,7 @@
 //! Lu's envelope, hardened: steps S1 to S6 in [`seal`], and R1 to R4 in [`open_all`].
 
+use std::sync::OnceLock;
+
 use chisu_crypto::sm2::{self, PublicKey, SecretKey, Signature};
 use chisu_crypto::{sm3, sm4};
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
@@ -63,6 +65,8 @@ pub struct Opened {
     pub salt: Secret<16>,
     signed: SignedHeader,
     message: Vec<u8>,
+    /// The key that the signature has been found to be of.
+    signer: OnceLock<PublicKey>,
 }
 
 /// Proof that a header's sender signed it. Only [`Opened::verify`] makes one.
@@ -193,7 +197,7 @@ fn open_sc1(sc1: &[u8], key: Secret<16>, salt: Secret<16>) -> Result<Opened, Env
     if derived != key || sm3::digest(message) != signed.digest {
         return Err(EnvelopeError::ContentSwapped);
     }
-    Ok(Opened { key, salt, signed, message: message.to_vec() })
+    Ok(Opened { key, salt, signed, message: message.to_vec(), signer: OnceLock::new() })
 }
 
 impl Opened {
@@ -202,11 +206,17 @@ impl Opened {
         &self.signed.header
     }
 
-    /// Checks the header's signature against the key of the device that it names.
+    /// Checks the header's signature against the key of the device that it names. Asking again
+    /// about the right key costs nothing.
     pub fn verify(&self, key: &PublicKey, cache: &KeyCache) -> Result<Verified<'_>, EnvelopeError> {
         let SignedHeader { header, digest, signature } = &self.signed;
-        let valid = cache.verifies(Purpose::Header, key, &signed_bytes(header, digest), signature);
-        valid.then_some(Verified(self)).ok_or(EnvelopeError::Forged)
+        if self.signer.get() != Some(key)
+            && !cache.verifies(Purpose::Header, key, &signed_bytes(header, digest), signature)
+        {
+            return Err(EnvelopeError::Forged);
+        }
+        self.signer.get_or_init(|| *key);
+        Ok(Verified(self))
     }
 }
 

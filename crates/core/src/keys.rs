@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use chisu_crypto::sm2::{self, CompactKey, PreparedKey, PublicKey, SecretKey, Signature};
 
+use crate::codec;
 use crate::environment::Random;
+use crate::identity::{Credential, CredentialError, DeviceKeys, DomainKey};
 
 /// What a signature is for. Each purpose has its own SM2 signer id, so that a signature made for
 /// one is worthless for another.
@@ -56,11 +58,14 @@ impl Purpose {
     }
 }
 
-/// Builds tables for the public keys that keep coming back. Clones share them.
+/// Builds tables for the public keys that keep coming back, and remembers the keys that credentials
+/// yield. Clones share all of it, and none of it is secret.
 #[derive(Clone, Default)]
 pub struct KeyCache {
     alone: Arc<Mutex<HashMap<PublicKey, Usage>>>,
     in_batches: Arc<Mutex<Crowd>>,
+    /// By the encoding of a credential and a domain's key.
+    vouched: Arc<Mutex<HashMap<Vec<u8>, DeviceKeys>>>,
 }
 
 #[derive(Default)]
@@ -92,6 +97,25 @@ impl KeyCache {
             Some(prepared) => prepared.verify(purpose.signer_id(), message, signature).is_ok(),
             None => purpose.verifies(key, message, signature),
         }
+    }
+
+    /// As [`Credential::verify`].
+    pub fn keys_of(
+        &self,
+        credential: &Credential,
+        domain: &DomainKey,
+    ) -> Result<DeviceKeys, CredentialError> {
+        let question = codec::encode(&(credential, domain));
+        if let Some(keys) = lock(&self.vouched).get(&question) {
+            return Ok(keys.clone());
+        }
+        let keys = credential.verify(domain)?;
+        let mut vouched = lock(&self.vouched);
+        if vouched.len() == MAX_KEYS {
+            vouched.clear();
+        }
+        vouched.insert(question, keys.clone());
+        Ok(keys)
     }
 
     /// Encrypts each plaintext to its key: by the key's table, if it has earned one.
@@ -209,6 +233,20 @@ mod tests {
             assert!(opened.eq(texts));
         }
         assert!((1..9).contains(&lock(&cache.in_batches).tables.len()));
+    }
+
+    #[test]
+    fn a_remembered_credential_vouches_for_no_other_claim_or_authority() {
+        let (mut world, cache) = (World::new(1), KeyCache::default());
+        let credential = world.enrol("alice").credential;
+        let mut moved = credential.clone();
+        moved.claim.sign_w = moved.claim.decrypt_w;
+        for _ in 0..2 {
+            let keys = cache.keys_of(&credential, &world.domain).unwrap();
+            assert_eq!(Ok(keys), credential.verify(&world.domain));
+            assert!(cache.keys_of(&moved, &world.domain).is_err());
+            assert!(cache.keys_of(&credential, &World::new(2).domain).is_err());
+        }
     }
 
     #[test]

@@ -302,7 +302,7 @@ fn prove<'a>(
     let known = pin.and_then(|pin| pin.device(opened.unverified_header().device));
     let (account, known) =
         known.filter(|(_, it)| it.life != Life::Gone).ok_or(Rejection::UnknownSender)?;
-    let verified = opened.verify(&known.keys.sign, &device.cache)?;
+    let verified = opened.verify(&known.keys.sign, device.cache())?;
     Ok(Letter { verified, keys: &known.keys, account_key: &account.key })
 }
 

@@ -176,7 +176,7 @@ impl Thread<'_> {
         let (author, random) = (self.device.author(), &mut self.device.random());
         let amendment = Amendment::sign(&draft.ledger, nonce, change, author, random);
         let mut amended = draft.ledger.clone();
-        match amended.admit(&amendment, &draft.domains) {
+        match amended.admit(&amendment, &draft.domains, self.device.cache()) {
             Admission::Refused(broken) => Err(broken),
             Admission::Applied(effects) if always_counts || !effects.is_empty() => {
                 draft.ledger = amended;
@@ -226,7 +226,7 @@ impl Thread<'_> {
             if ledger.has(id) {
                 continue;
             }
-            let admission = Arc::make_mut(ledger).admit(amendment, &domains);
+            let admission = Arc::make_mut(ledger).admit(amendment, &domains, self.device.cache());
             let counted = matches!(admission, Admission::Applied(_));
             match admission {
                 Admission::Applied(effects) => {
@@ -273,14 +273,19 @@ impl Thread<'_> {
     pub(super) fn come_in(&mut self, theirs: &[Amendment]) -> Result<(), Error> {
         let ours = parse(self.ledger().map_or(&[][..], Ledger::entries));
         // A Welcome from before the parting must not undo it.
-        let merged =
-            Ledger::replay(self.id, &[theirs, &ours].concat(), &self.device.domains(self.tx)?);
+        let merged = self.replay(&[theirs, &ours].concat())?;
         if ours.is_empty() || merged.roster().role(self.device.account()).is_ok() {
             self.ledger = Some(Arc::new(Ledger::new(self.id)));
             self.take_amendments(theirs, false)?;
             self.take_amendments(&ours, false)?;
         }
         Ok(())
+    }
+
+    /// The ledger that just these amendments would give.
+    pub(super) fn replay(&self, amendments: &[Amendment]) -> Result<Ledger, Error> {
+        let domains = self.device.domains(self.tx)?;
+        Ok(Ledger::replay(self.id, amendments, &domains, self.device.cache()))
     }
 
     /// Leaves, if others show a parting of this account's that counted there and not here, as when its

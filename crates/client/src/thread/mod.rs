@@ -119,7 +119,7 @@ pub(crate) fn seal(
         message,
         &device.identity.sign,
         to,
-        &device.cache,
+        device.cache(),
         &mut device.random(),
     )?)
 }

@@ -12,7 +12,7 @@ use chisu_core::identity::DeviceKeys;
 use chisu_core::ids::{DeviceId, EntryId};
 use chisu_core::limits::{MAX_MARKS, MESSAGE_LIFETIME};
 use chisu_core::payload::{Ask, Farewell, Outcome, Receipt, Rejoin, Welcome};
-use chisu_core::roster::{Amendment, Ledger, RuleError};
+use chisu_core::roster::{Amendment, RuleError};
 use chisu_crypto::sm2::PublicKey;
 use mls_rs_codec::{MlsDecode, MlsEncode, MlsSize};
 
@@ -131,7 +131,7 @@ impl Thread<'_> {
 
     /// Whether amendments make a group of the sender and this account, and the sender is not blocked.
     fn is_invitation(&self, letter: Letter<'_>, amendments: &[Amendment]) -> Result<bool, Error> {
-        let ledger = Ledger::replay(self.id, amendments, &self.device.domains(self.tx)?);
+        let ledger = self.replay(amendments)?;
         let has = |account| ledger.roster().role(account).is_ok();
         Ok(has(letter.account())
             && has(self.device.account())

@@ -96,7 +96,7 @@ impl Thread<'_> {
         let (author, random) = (self.device.author(), &mut self.device.random());
         let ruling =
             Amendment::sign(&draft.ledger, MessageId::random(random), ruling, author, random);
-        draft.ledger.admit(&ruling, &draft.domains);
+        draft.ledger.admit(&ruling, &draft.domains, self.device.cache());
         if draft.ledger.has(ruling.id()) {
             draft.amendments.push(ruling);
         } else {

@@ -89,6 +89,16 @@ fn each_kind_of_change_has_its_own_error() {
 }
 
 #[test]
+fn an_envelope_that_one_key_has_passed_is_still_forged_for_another() {
+    let mut world = World::new(3);
+    let [alice, bob] = ["alice", "bob"].map(|name| world.enrol(name));
+    let envelope = seal_for(&mut world, &alice, &[&bob], b"hello").envelope;
+    let opened = open_all(&[&envelope], bob.keys.device, &bob.decrypt).remove(0).unwrap();
+    let passes = |who: &Person| opened.verify(&who.keys.sign, &KeyCache::default()).is_ok();
+    assert_eq!([&bob, &bob, &alice, &bob, &alice].map(passes), [false, false, true, false, true]);
+}
+
+#[test]
 fn a_receiver_cannot_put_other_content_under_anothers_ack() {
     let mut world = World::new(4);
     let [alice, bob] = ["alice", "bob"].map(|name| world.enrol(name));

@@ -17,7 +17,7 @@ use crate::codec::{self, V1, Wire};
 use crate::environment::Random;
 use crate::identity::{Credential, DomainKey};
 use crate::ids::{AmendmentId, ConversationId, DeviceId, MessageId};
-use crate::keys::Purpose;
+use crate::keys::{KeyCache, Purpose};
 use crate::limits::{MAX_AMENDMENTS, MAX_LEDGER_BYTES, MAX_REVOCATIONS};
 use crate::payload::Bytes;
 
@@ -143,12 +143,15 @@ impl Amendment {
         }
     }
 
-    fn is_genuine(&self, domains: &[DomainKey]) -> bool {
+    fn is_genuine(&self, domains: &[DomainKey], cache: &KeyCache) -> bool {
         let Statement { author, change, .. } = &self.statement;
-        let signed =
-            |key| Purpose::Amendment.verifies(&key, &self.statement.to_wire(), &self.signature);
+        let signed = |key| {
+            cache.verifies(Purpose::Amendment, &key, &self.statement.to_wire(), &self.signature)
+        };
         let is_genuine = |gone: &Revocation| domains.iter().any(|domain| gone.is_genuine(domain));
-        domains.iter().any(|domain| author.verify(domain).is_ok_and(|keys| signed(keys.sign)))
+        domains
+            .iter()
+            .any(|domain| cache.keys_of(author, domain).is_ok_and(|keys| signed(keys.sign)))
             && !matches!(change, Change::Revoke(all) if !all.iter().all(is_genuine))
     }
 }
@@ -178,9 +181,10 @@ impl Ledger {
         conversation: ConversationId,
         amendments: &[Amendment],
         domains: &[DomainKey],
+        cache: &KeyCache,
     ) -> Self {
         let mut ledger = Self::new(conversation);
-        amendments.iter().for_each(|amendment| drop(ledger.admit(amendment, domains)));
+        amendments.iter().for_each(|amendment| drop(ledger.admit(amendment, domains, cache)));
         ledger
     }
 
@@ -275,10 +279,15 @@ impl Ledger {
 
     /// Takes in an amendment. One that is genuine is kept even if it is refused, since it may have
     /// counted elsewhere, and a restatement must name all that its readers have.
-    pub fn admit(&mut self, amendment: &Amendment, domains: &[DomainKey]) -> Admission {
+    pub fn admit(
+        &mut self,
+        amendment: &Amendment,
+        domains: &[DomainKey],
+        cache: &KeyCache,
+    ) -> Admission {
         let (id, statement) = (amendment.id(), &amendment.statement);
         let Err(place) = self.ids.binary_search(&id) else { return Admission::Known };
-        if statement.conversation != self.conversation || !amendment.is_genuine(domains) {
+        if statement.conversation != self.conversation || !amendment.is_genuine(domains, cache) {
             return Admission::Refused(RuleError::Forged);
         }
         if !statement.follows.iter().all(|&earlier| self.has(earlier)) {

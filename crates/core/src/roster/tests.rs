@@ -3,6 +3,7 @@ use std::slice::from_ref;
 use super::*;
 use crate::codec::Wire;
 use crate::ids::MessageId;
+use crate::keys::KeyCache;
 use crate::testing::{Person, World};
 
 struct Group {
@@ -26,7 +27,10 @@ impl Group {
         let roster = Roster { name: "ops".into(), members, ..Roster::default() };
         let (id, founding) = Ledger::found(roster, author(&people[ALICE]), &mut world.random);
         let mut ledger = Ledger::new(id);
-        assert!(matches!(ledger.admit(&founding, from_ref(&world.domain)), Admission::Applied(_)));
+        assert!(matches!(
+            ledger.admit(&founding, from_ref(&world.domain), &KeyCache::default()),
+            Admission::Applied(_)
+        ));
         Self { world, people, ledger }
     }
 
@@ -42,7 +46,7 @@ impl Group {
     }
 
     fn admit(&mut self, amendment: &Amendment) -> Admission {
-        self.ledger.admit(amendment, from_ref(&self.world.domain))
+        self.ledger.admit(amendment, from_ref(&self.world.domain), &KeyCache::default())
     }
 
     fn change(&mut self, who: usize, change: Change) -> Admission {
@@ -98,7 +102,7 @@ fn nobody_else_founds_the_same_group() {
     let mut empty = Ledger::new(group.ledger.conversation());
     let usurping = group.sign_on(&empty, BOB, Change::Restate(roster));
     assert_eq!(
-        empty.admit(&usurping, from_ref(&group.world.domain)),
+        empty.admit(&usurping, from_ref(&group.world.domain), &KeyCache::default()),
         Admission::Refused(RuleError::Forged)
     );
     assert!(empty.entries().is_empty());
@@ -159,6 +163,7 @@ fn leaving_out_a_promotion_does_not_make_a_member_the_heir() {
         group.ledger.conversation(),
         &[founding, leaving],
         from_ref(&group.world.domain),
+        &KeyCache::default(),
     );
     assert_eq!(group.roles()[..2], [("alice", Role::Admin), ("bob", Role::Member)]);
 }
@@ -189,7 +194,7 @@ fn a_restatement_settles_two_orders_but_undoes_nothing_unseen() {
     .map(|change| group.sign_on(&other, ALICE, change));
     for (mine, theirs) in [(&one, &two), (&two, &one)] {
         group.admit(mine);
-        other.admit(theirs, from_ref(&group.world.domain));
+        other.admit(theirs, from_ref(&group.world.domain), &KeyCache::default());
     }
     assert!(other.is_tangled() && other.roster() != group.ledger.roster());
 
@@ -198,8 +203,8 @@ fn a_restatement_settles_two_orders_but_undoes_nothing_unseen() {
     group.admit(&ruling);
     assert!(!group.ledger.is_tangled() && other.roster() == group.ledger.roster());
 
-    informed.admit(&unseen, from_ref(&group.world.domain));
-    informed.admit(&ruling, from_ref(&group.world.domain));
+    informed.admit(&unseen, from_ref(&group.world.domain), &KeyCache::default());
+    informed.admit(&ruling, from_ref(&group.world.domain), &KeyCache::default());
     assert!(informed.is_tangled() && informed.roster().member(&group.address(CAROL)).is_none());
 }
 

@@ -220,7 +220,7 @@ impl CipherSuiteProvider for Suite {
     fn verify(&self, key: &SignaturePublicKey, signature: &[u8], data: &[u8]) -> Result<()> {
         let key = PublicKey::from_bytes(key).map_err(|_| SuiteError::Invalid)?;
         let valid = Signature::from_bytes(signature).is_ok_and(|signature| {
-            self.device.cache.verifies(Purpose::Mls, &key, data, &signature)
+            self.device.cache().verifies(Purpose::Mls, &key, data, &signature)
         });
         valid.then_some(()).ok_or(SuiteError::Mismatch)
     }
