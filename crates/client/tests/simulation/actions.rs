@@ -174,6 +174,7 @@ impl World {
         ));
         let (home, copy) = (self.home(device), self.home(device).with_extension("copy"));
         self.state().devices[device].client = None;
+        self.state().devices[device].watcher = None;
         if back {
             copy_folder(&copy, &home)
         } else {

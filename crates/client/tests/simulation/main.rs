@@ -9,23 +9,27 @@ mod actions;
 mod folders;
 mod network;
 mod oracle;
+mod stage;
 mod world;
 
 use std::io::Write;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use crate::world::{Bug, Faults, Plan, World};
+use crate::stage::Stage;
+use crate::world::{Bug, Faults, Outcome, Plan};
 
 #[test]
 fn every_seed_ends_with_one_roster_and_no_lost_message() {
-    let Summary { failures, by_hand } = run_all(seeds().map(Plan::of_seed));
+    let Summary { failures, by_hand, fingerprint } = run_all(seeds().map(Plan::of_seed));
     // Past the harness's capture, so that a passing run says it too.
-    writeln!(std::io::stderr(), "seeds that needed their admins to settle a fork: {by_hand:?}")
-        .unwrap();
+    let stderr = &mut std::io::stderr();
+    writeln!(stderr, "seeds that needed their admins to settle a fork: {by_hand:?}").unwrap();
+    writeln!(stderr, "the fingerprint of seeds {:?}: {fingerprint:016x}", seeds()).unwrap();
     assert!(by_hand.len() <= seeds().count().div_ceil(1000));
     assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
 }
@@ -34,31 +38,33 @@ fn every_seed_ends_with_one_roster_and_no_lost_message() {
 #[test]
 fn a_crash_at_any_one_write_loses_nothing() {
     let plan = Plan { faults: Faults::default(), ..Plan::of_seed(7) };
-    let writes = World::run(plan).unwrap().writes;
+    let writes = Stage::default().run(plan).unwrap().writes;
     let stride = (2000 / seeds().count()).saturating_sub(1).clamp(1, 50);
     let crashing = (0..writes).step_by(stride).map(|write| Plan { crash_at: Some(write), ..plan });
     assert!(writes > 200);
-    assert_eq!(run_all(crashing), Summary::default());
+    let Summary { failures, by_hand, .. } = run_all(crashing);
+    assert_eq!((failures, by_hand), (vec![], vec![]));
 }
 
 #[test]
 fn a_seed_replays_exactly() {
     let plan = Plan { faults: Faults::ALL, ..Plan::of_seed(3) };
-    let [first, second, other] =
-        [plan, plan, Plan { seed: 4, ..plan }].map(|plan| World::run(plan).unwrap());
-    assert!(first == second && first != other);
+    let (alone, mut stage) = (Stage::default().run(plan).unwrap(), Stage::default());
+    assert_ne!(stage.run(Plan { seed: 4, ..plan }).unwrap(), alone);
+    assert_eq!(stage.run(plan).unwrap(), alone);
 }
 
 #[test]
 fn planted_bugs_are_found() {
     let old_vaults = Faults { old_vaults: true, ..Faults::default() };
+    let mut stage = Stage::default();
     for (bug, faults, finding) in [
         (Bug::RelayForgetsCounters, old_vaults, "lacks"),
         (Bug::RelayHidesChanges, Faults::default(), "had been revoked"),
         (Bug::SlotsReadAsEmpty, Faults::default(), "had been removed"),
     ] {
         let plans = (0..100).map(|seed| Plan { faults, bug: Some(bug), ..Plan::of_seed(seed) });
-        let mut findings = plans.filter_map(|plan| World::run(plan).err());
+        let mut findings = plans.filter_map(|plan| stage.run(plan).err());
         assert!(findings.any(|found| found.contains(finding)), "{bug:?} went unnoticed");
     }
 }
@@ -90,10 +96,28 @@ fn seeds() -> Range<u64> {
     }
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Default)]
 struct Summary {
     failures: Vec<String>,
     by_hand: Vec<u64>,
+    fingerprint: u64,
+}
+
+impl Summary {
+    fn add(&mut self, plan: Plan, outcome: Result<Outcome, String>) {
+        match outcome {
+            Ok(Outcome { needed_admins, fingerprint, .. }) => {
+                self.by_hand.extend(needed_admins.then_some(plan.seed));
+                self.fingerprint ^= fingerprint;
+            }
+            Err(finding) => {
+                let crash = plan.crash_at.map(|write| format!(", crashing at write {write}"));
+                let line = format!("seed {}{}: {finding}", plan.seed, crash.unwrap_or_default());
+                eprintln!("{line}");
+                self.failures.push(line);
+            }
+        }
+    }
 }
 
 /// Runs the plans on all cores.
@@ -103,20 +127,11 @@ fn run_all(plans: impl Iterator<Item = Plan> + Send) -> Summary {
     std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().unwrap().get() {
             scope.spawn(|| {
+                let mut stage = Stage::default();
                 for plan in std::iter::from_fn(next) {
-                    let outcome = std::panic::catch_unwind(|| World::run(plan));
+                    let outcome = catch_unwind(AssertUnwindSafe(|| stage.run(plan)));
                     let outcome = outcome.unwrap_or_else(|_| Err("it panicked".into()));
-                    if outcome.as_ref().is_ok_and(|outcome| outcome.needed_admins) {
-                        summary.lock().unwrap().by_hand.push(plan.seed);
-                    }
-                    if let Err(finding) = outcome {
-                        let crash =
-                            plan.crash_at.map(|write| format!(", crashing at write {write}"));
-                        let line =
-                            format!("seed {}{}: {finding}", plan.seed, crash.unwrap_or_default());
-                        eprintln!("{line}");
-                        summary.lock().unwrap().failures.push(line);
-                    }
+                    summary.lock().unwrap().add(plan, outcome);
                 }
             });
         }

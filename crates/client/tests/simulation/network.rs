@@ -1,5 +1,6 @@
 //! The way between the devices and the relay, and all that goes wrong on it.
 
+use std::hash::Hash;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
@@ -80,7 +81,7 @@ impl Network {
         straggler.map(|(line, request)| self.call(line, request));
     }
 
-    fn restart(&self, while_down: impl FnOnce()) {
+    pub fn restart(&self, while_down: impl FnOnce()) {
         self.sessions.lock().unwrap().fill(None);
         *self.relay.lock().unwrap() = None;
         while_down();
@@ -119,8 +120,13 @@ impl Connection for Line {
         let (world, device, line) = (self.0.world.upgrade().unwrap(), self.0.device, self.1);
         let (network, faults) = (&world.network, world.plan.faults);
         let leaves_something = matches!(request, Request::Submit(_) | Request::WriteSlot(_));
-        if matches!(request, Request::Submit(_)) {
-            world.note_departures(device);
+        match &request {
+            Request::Submit(submit) => {
+                submit.envelopes.hash(&mut world.state().fingerprint);
+                world.note_departures(device);
+            }
+            Request::WriteSlot(write) => write.content.hash(&mut world.state().fingerprint),
+            _ => {}
         }
         if world.state().devices.get(device).is_some_and(|it| it.is_cut_off || it.has_crashed) {
             return Err(broken());

@@ -82,11 +82,12 @@ impl World {
         if !self.state().record.messages.iter().any(is_waiting) {
             return;
         }
-        let client = self.open(device);
+        let watcher = self.state().devices[device].watcher.take();
+        let client = watcher.unwrap_or_else(|| self.open(device));
         let members = people(&client.group(self.group()).map(|it| it.roster).unwrap_or_default());
         // After a fork or a day without an answer, a sender may know no better.
         let Faults { absences, old_relays, junk, .. } = self.plan.faults;
-        let record = &mut self.state().record;
+        let State { record, devices, .. } = &mut *self.state();
         for (number, message) in
             record.messages.iter_mut().enumerate().filter(|(_, it)| is_waiting(it))
         {
@@ -106,6 +107,7 @@ impl World {
                 }
             }
         }
+        devices[device].watcher = Some(client);
     }
 
     pub fn note_trace(&self, device: usize, trace: Trace<'_>) {

@@ -1,13 +1,15 @@
 //! One run: its people and devices, its faults, and the calm after them.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
 
 use chisu_client::{
-    Address, Client, ConversationId, DeviceId, EntryId, Error, Options, RecoveryCode, Timestamp,
+    Address, Client, ConversationId, DeviceId, Error, Options, RecoveryCode, Timestamp,
 };
 use chisu_core::environment::{Environment, ManualClock, Random};
+use chisu_core::keys::KeyCache;
 use chisu_core::passphrase::Cost;
 use chisu_link::{LinkError, Refusal};
 use rand::rngs::StdRng;
@@ -22,7 +24,7 @@ pub const PASSPHRASE: &str = "simulated";
 pub const MINUTE: Duration = Duration::from_mins(1);
 pub const DAY: Duration = Duration::from_hours(24);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Plan {
     pub seed: u64,
     pub faults: Faults,
@@ -57,12 +59,13 @@ pub enum Bug {
 }
 
 /// What two runs of one plan must have in common.
-#[derive(PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Outcome {
     pub writes: usize,
     /// A fork left two sides with no admin in common, and it took people to settle it.
     pub needed_admins: bool,
-    entries: Vec<EntryId>,
+    /// Of every envelope and slot that was sent, and of the histories at the end.
+    pub fingerprint: u64,
 }
 
 pub struct World {
@@ -71,8 +74,9 @@ pub struct World {
     pub environment: Environment,
     pub network: Network,
     pub state: Mutex<State>,
+    key_cache: KeyCache,
     this: Weak<Self>,
-    folder: TempDir,
+    pub folder: TempDir,
 }
 
 pub struct State {
@@ -85,6 +89,7 @@ pub struct State {
     /// Bob's. The others keep no backup.
     pub code: Option<RecoveryCode>,
     pub record: Record,
+    pub fingerprint: DefaultHasher,
 }
 
 #[derive(Default)]
@@ -92,6 +97,8 @@ pub struct Device {
     pub person: usize,
     /// It is taken out while it runs, and after a crash.
     pub client: Option<Client>,
+    /// A second client on its home, through which the checks look while it runs.
+    pub watcher: Option<Client>,
     pub is_running: bool,
     pub has_crashed: bool,
     pub is_cut_off: bool,
@@ -118,31 +125,28 @@ impl Faults {
 }
 
 impl World {
-    pub fn run(plan: Plan) -> Result<Outcome, String> {
-        let world = Self::new(plan);
-        world.log(format_args!("{plan:?}"));
-        world.set_up();
-        world.state().is_calm = false;
+    pub fn run(&self) -> Result<Outcome, String> {
+        self.log(format_args!("{:?}", self.plan));
+        self.state().is_calm = false;
         for _ in 0..STEPS {
-            world.act();
+            self.act();
         }
-        world.state().is_calm = true;
-        world.recover()?;
-        let entries =
-            world.living().into_iter().flat_map(|device| world.entry_ids(device)).collect();
-        let State { writes, needed_admins, .. } = *world.state();
-        Ok(Outcome { writes, needed_admins, entries })
+        self.state().is_calm = true;
+        self.recover()?;
+        for device in self.living() {
+            self.entry_ids(device).hash(&mut self.state().fingerprint);
+        }
+        let State { writes, needed_admins, ref fingerprint, .. } = *self.state();
+        Ok(Outcome { writes, needed_admins, fingerprint: fingerprint.finish() })
     }
 
-    fn new(plan: Plan) -> Arc<Self> {
+    pub fn new(plan: Plan, folder: TempDir) -> Arc<Self> {
         let mut dice = StdRng::seed_from_u64(plan.seed);
         let clock = Arc::new(ManualClock::new(Timestamp(1_800_000_000_000)));
         let environment =
             Environment { clock: clock.clone(), random: Random::new(StdRng::from_rng(&mut dice)) };
-        // Nothing here outlives its process, so memory serves as well as a disk.
-        let folder = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap();
         let network = Network::new(folder.path().join("relay"), environment.clone());
-        let (devices, record) = Default::default();
+        let (devices, record, fingerprint) = Default::default();
         let state = Mutex::new(State {
             dice,
             is_calm: true,
@@ -152,6 +156,7 @@ impl World {
             group: None,
             code: None,
             record,
+            fingerprint,
         });
         Arc::new_cyclic(|this| Self {
             plan,
@@ -159,6 +164,7 @@ impl World {
             environment,
             network,
             state,
+            key_cache: KeyCache::default(),
             this: this.clone(),
             folder,
         })
@@ -255,6 +261,7 @@ impl World {
             transport: Arc::new(Wire { world: world.clone(), device }),
             passphrase_cost: Cost { memory_kib: 8, passes: 1, lanes: 1 },
             threads: std::num::NonZeroUsize::MIN,
+            key_cache: self.key_cache.clone(),
             observer: Some(Arc::new(move |trace| {
                 observed.upgrade().unwrap().note_trace(device, trace)
             })),
@@ -314,6 +321,11 @@ impl World {
             eprintln!("{line}");
         }
     }
+}
+
+/// Nothing here outlives its process, so memory serves as well as a disk.
+pub fn scratch_folder() -> TempDir {
+    TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap()
 }
 
 pub fn address(person: usize) -> Address {
