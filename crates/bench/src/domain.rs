@@ -1,5 +1,6 @@
 //! A throw-away domain of `chisu` processes.
 
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Lines};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -44,14 +45,26 @@ impl Domain {
 
     /// A domain with nobody in it yet. `options` go to `serve`.
     pub fn serve(program: &Program, options: &str) -> anyhow::Result<Self> {
+        let mut domain = Self::empty(program)?;
+        domain.start(options).map(|_| domain)
+    }
+
+    pub fn empty(program: &Program) -> anyhow::Result<Self> {
         let (program, folder) = (program.path()?, TempDir::new()?);
-        let mut domain = Self { relay: None, address: String::new(), program, wrapper: "", folder };
-        let serve =
-            format!("serve --data relay --domain example.org --listen 127.0.0.1:0 {options}");
-        let relay = domain.relay.insert(Running::start(&mut domain.command(&serve))?);
-        let ready = relay.lines.next().context("the relay did not start")??;
-        domain.address = ready.trim_start_matches("listening on ").into();
-        Ok(domain)
+        Ok(Self { relay: None, address: "127.0.0.1:0".into(), program, wrapper: "", folder })
+    }
+
+    /// Starts the relay afresh, at its last address. Returns its process id.
+    pub fn start(&mut self, options: &str) -> anyhow::Result<u32> {
+        self.relay = None;
+        let mut serve = self.command("serve --data relay --domain example.org --listen");
+        serve.arg(&self.address).args(options.split_whitespace());
+        let log = self.folder.path().join("relay.log");
+        let relay = self.relay.insert(Running::start(serve.stderr(File::create(&log)?))?);
+        let ready = relay.lines.next();
+        let ready = ready.with_context(|| fs::read_to_string(log).unwrap_or_default())??;
+        self.address = ready.trim_start_matches("listening on ").into();
+        Ok(relay.child.id())
     }
 
     pub fn enrol(&self, name: &str) -> anyhow::Result<()> {

@@ -4,9 +4,12 @@
 mod clock;
 mod domain;
 mod figure;
+#[cfg(target_os = "linux")]
+mod load;
 mod messaging;
 mod papers;
 mod scale;
+mod table;
 
 use std::path::PathBuf;
 
@@ -16,6 +19,9 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(version)]
 enum Cli {
+    /// Load a relay alone: its rate, its idle connections, and how it bears too much
+    #[cfg(target_os = "linux")]
+    Load(load::Args),
     /// Time messages between two people, through real processes, sockets and disk syncs
     Messaging(messaging::Args),
     /// Run the experiments of Lu, Wen and Kang, and write JSON and an HTML report
@@ -29,6 +35,8 @@ enum Cli {
 
 fn main() -> anyhow::Result<()> {
     match Cli::parse() {
+        #[cfg(target_os = "linux")]
+        Cli::Load(args) => load::run(&args),
         Cli::Messaging(args) => messaging::run(&args),
         Cli::Papers(args) => papers::run(&args),
         Cli::Scale(args) => scale::run(&args),

@@ -12,6 +12,7 @@ use hyper::body::Incoming;
 use hyper::client::conn::http2::{self, SendRequest};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use rustls::ClientConfig;
+use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
@@ -40,12 +41,14 @@ impl Line {
     pub async fn dial(relay: &RelayCard, key: Option<&SecretKey>) -> Result<Self, LinkError> {
         let relay_key = relay.public_key().map_err(|error| unreachable("its key", error))?;
         let config = tls::client_config(&relay_key, key).map_err(|e| unreachable("TLS", e))?;
+        let has_others = relay.addresses.len() > 1;
         let mut failure = LinkError::Unreachable("it has no address".into());
         let (mut untried, mut attempts) = (relay.addresses.iter().cloned(), JoinSet::new());
         loop {
             if let Some((address, config)) = untried.next().map(|it| (it, config.clone())) {
                 attempts.spawn(async move {
-                    let dialled = timeout(CONNECT_TIMEOUT, dial(&address, config)).await;
+                    let dialled =
+                        timeout(CONNECT_TIMEOUT, dial(&address, config, has_others)).await;
                     dialled.unwrap_or_else(|_| Err(unreachable(&address, "timed out")))
                 });
             }
@@ -55,8 +58,7 @@ impl Line {
             };
             match ended {
                 Some(Ok(Ok(sender))) => {
-                    let doubted_from = Some(Instant::now() + FRESH);
-                    let doubted_from = doubted_from.filter(|_| relay.addresses.len() > 1);
+                    let doubted_from = has_others.then(|| Instant::now() + FRESH);
                     return Ok(Self { sender, doubted_from });
                 }
                 // An impostor matters more than a dead address after it.
@@ -106,6 +108,7 @@ impl Line {
 async fn dial(
     address: &Endpoint,
     config: Arc<ClientConfig>,
+    has_others: bool,
 ) -> Result<SendRequest<Body>, LinkError> {
     let failed = |error: io::Error| match error.get_ref().and_then(|inner| inner.downcast_ref()) {
         Some(rustls::Error::InvalidCertificate(_)) => LinkError::WrongRelayKey(address.clone()),
@@ -113,6 +116,9 @@ async fn dial(
     };
     let socket = TcpStream::connect(address.as_str()).await.map_err(failed)?;
     socket.set_nodelay(true).map_err(failed)?;
+    if has_others {
+        SockRef::from(&socket).set_tcp_keepalive(&PULSE).map_err(failed)?;
+    }
     let stream =
         TlsConnector::from(config).connect(tls::no_name(), socket).await.map_err(failed)?;
     let (sender, connection) = http2::Builder::new(TokioExecutor::new())
@@ -143,3 +149,10 @@ const SLOWEST_BYTE: Duration = Duration::from_micros(27);
 /// is not doubted, so a call that is merely slow succeeds when it is made again.
 const DOUBT: Duration = Duration::from_millis(2500);
 const FRESH: Duration = Duration::from_secs(1);
+
+/// A machine that dies closes nothing. This tells a device that waits there within four seconds, and
+/// the node's kernel answers it.
+const PULSE: TcpKeepalive = TcpKeepalive::new()
+    .with_time(Duration::from_secs(2))
+    .with_interval(Duration::from_secs(1))
+    .with_retries(2);

@@ -119,9 +119,6 @@ impl Guard {
 
     /// Holds a call back until its party has earned it, or refuses it if that would take long.
     async fn pace(&self, party: &Party, request: &Request) -> Result<(), Refusal> {
-        if self.relay.writer.is_overloaded() {
-            return Err(Refusal::Busy);
-        }
         let (size, class) =
             (request.size() as u64, usize::from(matches!(party, Party::Partner(_))));
         let (cost, written) = match request {
@@ -139,6 +136,9 @@ impl Guard {
                 return Err(Refusal::Busy);
             }
             tokio::time::sleep(wait).await;
+        }
+        if self.relay.writer.is_overloaded(cost > HEAVY) {
+            return Err(Refusal::Busy);
         }
         self.written_kib[class].take(party, written.div_ceil(1 << 10)).map_err(|_| Refusal::Quota)
     }
@@ -208,6 +208,9 @@ impl chisu_link::Session for Guarded {
 
 /// Work is counted in deliveries to one mailbox. A call costs about as much as this many.
 const CALL: u64 = 20;
+
+/// More than any call of a chat between a few people.
+const HEAVY: u64 = 10 * CALL;
 
 /// A partner may do as much as this many accounts.
 const PARTNER_ACCOUNTS: u64 = 16;

@@ -59,7 +59,7 @@ impl Metrics {
                 "Envelopes accepted, once for each mailbox",
                 Counter::default(),
             ),
-            queued: add(all, "queued_jobs", "Jobs waiting for the database", Gauge::default()),
+            queued: add(all, "queued_rows", "Work waiting for the database", Gauge::default()),
             transactions: add(all, "transaction_seconds", "Each batch, with its sync", seconds),
             failed_transactions: add(
                 all,

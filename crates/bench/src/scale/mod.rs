@@ -7,7 +7,6 @@ mod create;
 mod file;
 mod group;
 mod site;
-mod table;
 mod vault;
 
 use std::path::PathBuf;
@@ -16,8 +15,8 @@ use anyhow::Context;
 use clap::ValueEnum;
 
 use self::site::Site;
-pub use self::site::serve;
-use self::table::Rows;
+pub use self::site::{on_every_core, serve};
+use crate::table::{self, Rows};
 
 #[derive(clap::Args)]
 pub struct Args {

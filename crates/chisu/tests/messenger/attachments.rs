@@ -5,7 +5,6 @@ use std::fs;
 use chisu_client::{Client, Draft};
 
 use crate::domain::*;
-use crate::wiretap::Wiretap;
 
 #[test]
 fn several_files_go_once_and_standard_input_is_left_alone() {
@@ -66,7 +65,7 @@ fn a_cut_connection_is_resumed_in_both_directions() {
     const SIZE: usize = 28 << 20;
     // The relay syncs an upload at least every 16 MiB, and goes on from there.
     const CUT: usize = 20 << 20;
-    let (domain, wire) = Wiretap::before_a_new_relay();
+    let (domain, wire) = Domain::tapped();
     ["alice", "bob"].into_iter().for_each(|name| domain.enrol(name));
     let content: Vec<u8> = (0..SIZE / 4).flat_map(|n| (n as u32).to_le_bytes()).collect();
     fs::write(domain.path("large"), &content).unwrap();

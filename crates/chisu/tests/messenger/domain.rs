@@ -4,10 +4,12 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use chisu_client::{Client, Options};
 use chisu_core::passphrase::Cost;
+use chisu_rig::Wiretap;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -16,13 +18,25 @@ pub const PASSPHRASE: &str = "correct horse battery";
 pub struct Domain {
     pub relay: Option<Running>,
     pub address: String,
+    pub name: &'static str,
+    /// PostgreSQL's URL, or nothing.
+    pub database: String,
     folder: TempDir,
 }
 
 impl Domain {
     /// A folder with no relay yet.
     pub fn empty() -> Self {
-        Self { relay: None, address: "127.0.0.1:0".into(), folder: TempDir::new().unwrap() }
+        let (address, folder) = (chisu_rig::own_address().to_string(), TempDir::new().unwrap());
+        Self { relay: None, address, name: "example.org", database: String::new(), folder }
+    }
+
+    /// A new relay, which devices reach through a wiretap.
+    pub fn tapped() -> (Self, Arc<Wiretap>) {
+        let (mut domain, wire) = (Self::empty(), Wiretap::new().unwrap());
+        domain.start(&["--advertise", &wire.address().to_string()]);
+        wire.lead_to(&domain.address);
+        (domain, wire)
     }
 
     pub fn with(people: &[&str]) -> Self {
@@ -39,16 +53,20 @@ impl Domain {
     /// Starts the relay on its last address, and waits until it is ready.
     pub fn start(&mut self, more: &[&str]) {
         self.relay = None;
-        let log = File::options().create(true).append(true).open(self.path("relay.log")).unwrap();
-        let args =
-            ["serve", "--data", "relay", "--domain", "example.org", "--listen", &self.address];
+        self.relay = Some(self.node("relay", &self.address, more));
+    }
+
+    /// Starts a relay on the folder `data`, and waits until it is ready.
+    pub fn node(&self, data: &str, address: &str, more: &[&str]) -> Running {
+        let path = self.path(&format!("{data}.log"));
+        let log = File::options().create(true).append(true).open(&path).unwrap();
+        let args = ["serve", "--data", data, "--domain", self.name, "--listen", address];
         let mut relay = Running::start(self.command("", &args).args(more).stderr(log));
         let mut ready = String::new();
         BufReader::new(relay.0.stdout.as_mut().unwrap()).read_line(&mut ready).unwrap();
-        let Some(address) = ready.trim_end().strip_prefix("listening on ") else {
-            panic!("no relay: {}", fs::read_to_string(self.path("relay.log")).unwrap());
-        };
-        (self.address, self.relay) = (address.into(), Some(relay));
+        let log = fs::read_to_string(path).unwrap();
+        assert_eq!(ready, format!("listening on {address}\n"), "{log}");
+        relay
     }
 
     pub fn invite(&self, name: &str) -> String {
@@ -106,6 +124,7 @@ impl Domain {
         let mut command = Command::new(env!("CARGO_BIN_EXE_chisu"));
         command.current_dir(&self.folder).args(args).env("CHISU_PASSPHRASE", PASSPHRASE);
         command.env("CHISU_HOME", self.path(home)).env("TZ", "UTC");
+        command.env("CHISU_DATABASE", &self.database);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -226,6 +245,11 @@ impl Running {
     pub fn start(command: &mut Command) -> Self {
         Self(command.spawn().unwrap())
     }
+
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.0.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
 }
 
 impl Drop for Running {
@@ -244,9 +268,14 @@ pub fn follow(domain: &Domain, home: &str, output: &Path) -> Running {
 /// Waits until the file has `text` in it.
 #[track_caller]
 pub fn await_text(file: &Path, text: &str) {
+    eventually(|| String::from_utf8_lossy(&fs::read(file).unwrap()).contains(text));
+}
+
+#[track_caller]
+pub fn eventually(mut is_true: impl FnMut() -> bool) {
     let start = Instant::now();
-    while !String::from_utf8_lossy(&fs::read(file).unwrap()).contains(text) {
-        assert!(start.elapsed() < Duration::from_mins(2), "{text:?} never came");
+    while !is_true() {
+        assert!(start.elapsed() < Duration::from_mins(2), "it never came");
         std::thread::sleep(Duration::from_millis(10));
     }
 }

@@ -11,11 +11,10 @@ use chisu_core::payload::Bytes;
 use chisu_core::storage_key::StorageKey;
 
 use crate::domain::*;
-use crate::wiretap::Wiretap;
 
 #[test]
 fn no_text_name_or_key_is_on_the_wire_or_the_disk() {
-    let (domain, wire) = Wiretap::before_a_new_relay();
+    let (domain, wire) = Domain::tapped();
 
     let (names, texts) =
         (["marguerite", "欧阳娜娜"], ["the merger is on Friday", "并购在星期五", "still unread"]);

@@ -8,10 +8,10 @@ use chisu_core::codec::{V1, Wire};
 use chisu_core::envelope::Envelope;
 use chisu_core::identity::RelayCard;
 use chisu_core::ids::{DeviceId, Route, SlotName};
-use chisu_core::limits::{BATCH_BYTES, MAX_BATCH};
+use chisu_core::limits::BATCH_BYTES;
+use chisu_link::proto::ForwardRequest;
 use chisu_link::proto::forward_request::consignment::Item;
 use chisu_link::proto::forward_request::{Consignment, Notice};
-use chisu_link::proto::{ChangesRequest, ForwardRequest};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
@@ -122,20 +122,11 @@ impl Courier {
     }
 
     async fn follow_directory(self: Arc<Self>) -> Result<(), Error> {
-        let route = self.card.domain.route();
-        loop {
-            let since = self.relay.writer.run(move |tx| tx.partner(route)).await?.read_until;
-            let reply = self.relay.ask_at(&self.card, ChangesRequest { since }).await?;
-            if since == Some(reply.until) {
-                return Ok(());
-            }
-            let changed = reply.accounts.iter().take(MAX_BATCH);
-            let changed = changed.filter_map(|bytes| Wire::from_wire(bytes).ok()).collect();
-            let (domain, until) = (self.card.domain.name.clone(), reply.until);
-            self.relay.writer.run(move |tx| tx.learn_changes(&domain, changed, until)).await?;
-            // However fast a partner's directory changes, it gets only a share of this database.
+        // However fast a partner's directory changes, it gets only a share of this database.
+        while self.relay.read_changes(&self.card).await? {
             sleep(FIRST_PAUSE).await;
         }
+        Ok(())
     }
 }
 

@@ -6,9 +6,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use chisu_core::codec::Wire;
 use chisu_core::identity::RelayCard;
 use chisu_core::ids::Route;
-use chisu_link::proto::GreetRequest;
+use chisu_core::limits::MAX_BATCH;
+use chisu_link::proto::{ChangesReply, ChangesRequest, GreetRequest};
 use chisu_link::{Call, Line, LinkError, Refusal, Request};
 use tokio::time::{Instant, timeout};
 
@@ -33,6 +35,21 @@ impl Shared {
     pub async fn ask<C: Call + Clone>(&self, route: Route, call: C) -> Result<C::Reply, Error> {
         let card = self.writer.run(move |tx| tx.partner(route)).await?.card;
         Ok(self.ask_at(&card, call).await?)
+    }
+
+    /// Takes in some of what has changed in a partner's directory, and says whether anything had. The
+    /// first time, it only learns where to go on from.
+    pub async fn read_changes(&self, card: &RelayCard) -> Result<bool, Error> {
+        let (route, domain) = (card.domain.route(), card.domain.name.clone());
+        let since = self.writer.run(move |tx| tx.partner(route)).await?.read_until;
+        let ChangesReply { accounts, until } = self.ask_at(card, ChangesRequest { since }).await?;
+        if since == Some(until) {
+            return Ok(false);
+        }
+        let changed = accounts.iter().take(MAX_BATCH).filter_map(|it| Wire::from_wire(it).ok());
+        let changed = changed.collect();
+        self.writer.run(move |tx| tx.learn_changes(&domain, changed, (since, until))).await?;
+        Ok(true)
     }
 
     async fn ask_at<C: Call + Clone>(

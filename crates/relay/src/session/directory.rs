@@ -46,7 +46,12 @@ impl Caller {
 
     async fn look_up_abroad(&self, addresses: &[Address]) -> Result<Vec<Answer>, Error> {
         let domain = addresses[0].domain.clone();
-        let route = self.run(move |tx| tx.partner_called(&domain)).await?.card.domain.route();
+        let partner = self.run(move |tx| tx.partner_called(&domain)).await?;
+        if partner.read_until.is_none() {
+            // Or a revocation just after this answer would never be passed on.
+            self.relay.read_changes(&partner.card).await?;
+        }
+        let route = partner.card.domain.route();
         let request =
             proto::LookupRequest { addresses: addresses.iter().map(ToString::to_string).collect() };
         let answers = self.relay.ask(route, request).await?.answers.into_iter();

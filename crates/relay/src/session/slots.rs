@@ -17,7 +17,7 @@ impl Caller {
     pub(super) async fn write_slot(&self, request: proto::WriteSlotRequest) -> Result<Slot, Error> {
         at_most(request.content.len(), MAX_SLOT_BYTES)?;
         let name: SlotName = parse(&request.name)?;
-        let notify = parse_all(&request.notify, MAX_NOTIFIED)?;
+        let notify: Vec<DeviceId> = parse_all(&request.notify, MAX_NOTIFIED)?;
         let (from, counter, writer) = match &self.device {
             Some(device) => (self.mailbox, request.counter, device.address.clone()),
             None => (self.mailbox, 0, self.own_person(&request.writer)?),
@@ -29,8 +29,10 @@ impl Caller {
                 .ask(name.route(), proto::WriteSlotRequest { writer, counter, ..request })
                 .await;
         }
+        let rows = notify.len();
         let posting = Posting { from, counter, letters: vec![self.notice(name, notify)] };
-        let slot = self.run(move |tx| {
+        let slot = self.relay.writer.run_heavy(rows, move |tx| {
+            tx.check_open(from)?;
             tx.raise_counter(from, counter)?;
             // A device with a full mailbox is left to find out from the next message's header.
             if tx.write_slot_if_empty(name, writer, request.content)? {

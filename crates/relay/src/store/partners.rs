@@ -87,9 +87,13 @@ impl Tx<'_> {
         &mut self,
         domain: &Domain,
         changed: Vec<(Name, Listing)>,
-        until: u64,
+        (since, until): (Option<u64>, u64),
     ) -> Result<(), Error> {
         let partner = self.partner_called(domain)?;
+        if partner.read_until != since {
+            // Another task or node got there first.
+            return Ok(());
+        }
         for (name, listing) in changed {
             let mut account = Account::new(Address { name, domain: domain.clone() });
             account.listing = listing;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use chisu_link::Refusal;
 
-use super::{Answer, Job, Task};
+use super::{Answer, BATCH_WEIGHT, Job, Task};
 use crate::authority::Authority;
 use crate::metrics::Metrics;
 use crate::sql::{Mode, Sql};
@@ -36,7 +36,6 @@ struct Batch {
     jobs: Vec<Box<dyn Job>>,
     posts: Vec<(Posting, Answer<Skipped>)>,
     visitors: Vec<Visitor>,
-    /// About a row of mail each.
     weight: usize,
 }
 
@@ -73,7 +72,7 @@ impl Desk {
                 let Ok(task) = queue.recv() else { return };
                 self.take(task, &mut batch);
             }
-            while batch.weight < MAX_WEIGHT
+            while batch.weight < BATCH_WEIGHT
                 && let Ok(task) = queue.try_recv()
             {
                 self.take(task, &mut batch);
@@ -90,23 +89,13 @@ impl Desk {
     }
 
     fn take(&mut self, task: Task, batch: &mut Batch) {
-        self.metrics.queued.dec();
-        batch.weight += CALL_WEIGHT;
+        let weight = task.weight();
+        self.metrics.queued.dec_by(weight as i64);
+        batch.weight += weight;
         match task {
-            Task::Job(job) => {
-                batch.weight += JOB_WEIGHT;
-                batch.jobs.push(job);
-            }
-            Task::Post(posting, answer) => {
-                let weights =
-                    posting.letters.iter().map(|it| it.parts.len() + it.content.len() / 512);
-                batch.weight += weights.sum::<usize>();
-                batch.posts.push((posting, answer));
-            }
-            Task::Visit(visitor) => {
-                batch.weight += visitor.visit.delete.len();
-                batch.visitors.push(visitor);
-            }
+            Task::Job(job, _) => batch.jobs.push(job),
+            Task::Post(posting, answer) => batch.posts.push((posting, answer)),
+            Task::Visit(visitor) => batch.visitors.push(visitor),
             Task::Stir(Some(changed)) => batch.visitors.extend(wake(&mut self.waiting, &changed)),
             Task::Stir(None) | Task::Open(_) => {
                 if let Task::Open(may_wait) = task {
@@ -203,11 +192,6 @@ fn wake<'a>(
     let visitors = changed.into_iter().filter_map(|mailbox| waiting.remove(mailbox)).flatten();
     visitors.filter(|visitor| !visitor.answer.is_closed()).collect()
 }
-
-/// Bounds how long the first call of a batch waits for the last: about a fifth of a second.
-const MAX_WEIGHT: usize = 32 << 10;
-const CALL_WEIGHT: usize = 32;
-const JOB_WEIGHT: usize = 96;
 
 /// Of the replies of one batch.
 const MAX_MAIL_BYTES: u64 = 16 << 20;

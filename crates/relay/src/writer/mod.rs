@@ -12,7 +12,7 @@ use self::batch::{Desk, Visitor};
 use crate::authority::Authority;
 use crate::metrics::Metrics;
 use crate::sql::Sql;
-use crate::store::{Findings, Mailbox, Posting, Skipped, Tx, Visit};
+use crate::store::{Findings, Letter, Mailbox, Posting, Skipped, Tx, Visit};
 use crate::{Error, Options};
 
 pub(crate) struct Writer {
@@ -23,7 +23,7 @@ pub(crate) struct Writer {
 
 /// Mail is most of a relay's work, so it is not done job by job, but a whole batch at once.
 enum Task {
-    Job(Box<dyn Job>),
+    Job(Box<dyn Job>, usize),
     Post(Posting, Answer<Skipped>),
     Visit(Visitor),
     /// Another node has changed these mailboxes, or with `None`, any.
@@ -33,6 +33,20 @@ enum Task {
 }
 
 type Answer<T> = oneshot::Sender<Result<T, Error>>;
+
+impl Task {
+    /// What it costs, in rows of mail.
+    fn weight(&self) -> usize {
+        let of_letter = |letter: &Letter| letter.parts.len() + letter.content.len() / 512;
+        let own = match self {
+            Self::Job(_, rows) => JOB_WEIGHT + rows,
+            Self::Post(posting, _) => posting.letters.iter().map(of_letter).sum(),
+            Self::Visit(visitor) => visitor.visit.delete.len(),
+            Self::Stir(_) | Self::Open(_) => 0,
+        };
+        CALL_WEIGHT + own
+    }
+}
 
 impl Writer {
     pub fn spawn(
@@ -50,13 +64,22 @@ impl Writer {
 
     /// Runs `work` atomically, and returns once it is on disk.
     pub async fn run<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T, Error> {
-        self.ask(|answer| job(work, move |result| drop(answer.send(result)))).await
+        self.run_heavy(0, work).await
+    }
+
+    /// As [`run`](Self::run), for work that writes `rows` of mail.
+    pub async fn run_heavy<T: Send + 'static>(
+        &self,
+        rows: usize,
+        work: impl Work<T>,
+    ) -> Result<T, Error> {
+        self.ask(|answer| job(rows, work, move |result| drop(answer.send(result)))).await
     }
 
     /// As [`run`](Self::run), for callers that are not tasks.
     pub fn run_blocking<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T, Error> {
         let (sender, receiver) = mpsc::channel();
-        self.send(job(work, move |result| drop(sender.send(result))));
+        self.send(job(0, work, move |result| drop(sender.send(result))));
         receiver.recv().map_err(Error::system)?
     }
 
@@ -77,9 +100,11 @@ impl Writer {
         self.send(Task::Open(allowed));
     }
 
-    /// Whether new calls should be refused. The queue has no other bound.
-    pub fn is_overloaded(&self) -> bool {
-        self.metrics.queued.get() >= MAX_QUEUED
+    /// Whether a new call should be refused. The queue has no other bound. Heavy calls are refused
+    /// first, so that they cannot crowd out chat.
+    pub fn is_overloaded(&self, is_heavy: bool) -> bool {
+        let most = if is_heavy { BATCH_WEIGHT } else { 3 * BATCH_WEIGHT };
+        self.metrics.queued.get() >= most as i64
     }
 
     async fn ask<T>(&self, task: impl FnOnce(Answer<T>) -> Task) -> Result<T, Error> {
@@ -89,7 +114,7 @@ impl Writer {
     }
 
     fn send(&self, task: Task) {
-        self.metrics.queued.inc();
+        self.metrics.queued.inc_by(task.weight() as i64);
         // If the thread is gone, the task is dropped here and its caller hears of that.
         drop(self.tasks.as_ref().map(|tasks| tasks.send(task)));
     }
@@ -121,10 +146,11 @@ struct Pending<W, T, R> {
 }
 
 fn job<T: Send + 'static>(
+    rows: usize,
     work: impl Work<T>,
     reply: impl FnOnce(Result<T, Error>) + Send + 'static,
 ) -> Task {
-    Task::Job(Box::new(Pending { work: Some(work), result: None, reply }))
+    Task::Job(Box::new(Pending { work: Some(work), result: None, reply }), rows)
 }
 
 impl<W: Work<T>, T: Send, R: FnOnce(Result<T, Error>) + Send> Job for Pending<W, T, R> {
@@ -140,5 +166,7 @@ impl<W: Work<T>, T: Send, R: FnOnce(Result<T, Error>) + Send> Job for Pending<W,
     }
 }
 
-/// Two full batches.
-const MAX_QUEUED: i64 = 2048;
+/// Bounds how long the first call of a batch waits for the last: about a tenth of a second.
+const BATCH_WEIGHT: usize = 32 << 10;
+const CALL_WEIGHT: usize = 32;
+const JOB_WEIGHT: usize = 96;

@@ -1,14 +1,14 @@
 //! Lu's check of confidentiality, integrity and availability: both ends' values for one message,
 //! beside a capture of the connections that carried it.
 
-use std::io::{self, Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::io;
 use std::sync::{Arc, mpsc};
 
 use chisu_client::{Options, Status, Trace};
 use chisu_core::codec::Wire;
 use chisu_core::envelope::{self, Ack};
 use chisu_crypto::sm3;
+use chisu_rig::Wiretap;
 
 use crate::domain::Domain;
 use crate::papers::Args;
@@ -23,11 +23,9 @@ pub fn run(args: &Args) -> anyhow::Result<Section> {
         "One message from Alice to Bob through a relay process, with every connection recorded by a \
          proxy on loopback. A primed value is the receiver's.",
     );
-    let proxy = TcpListener::bind("127.0.0.1:0")?;
-    let domain = Domain::serve(&args.chisu, &format!("--advertise {}", proxy.local_addr()?))?;
-    let (recorder, capture) = mpsc::channel();
-    let relay = domain.address.clone();
-    std::thread::spawn(move || record(&proxy, &relay, &recorder));
+    let proxy = Wiretap::new()?;
+    let domain = Domain::serve(&args.chisu, &format!("--advertise {}", proxy.address()))?;
+    proxy.lead_to(&domain.address);
 
     let (observer, values) = mpsc::channel();
     let observer =
@@ -58,9 +56,7 @@ pub fn run(args: &Args) -> anyhow::Result<Section> {
     )?;
     section.check(alice.status(id)? == Status::Delivered, "Alice accepted the ACK")?;
 
-    let mut pieces: Vec<(usize, Vec<u8>)> = capture.try_iter().collect();
-    pieces.sort_by_key(|(stream, _)| *stream);
-    let wire: Vec<u8> = pieces.into_iter().flat_map(|(_, bytes)| bytes).collect();
+    let wire = proxy.streams().concat();
     section
         .check(wire.len() > 2 * sent[3].len(), format!("the capture holds {} bytes", wire.len()))?;
     let hidden = [TEXT.as_bytes(), b"alice", b"example.org"]
@@ -91,28 +87,4 @@ fn values_of(trace: Trace<'_>) -> Option<[Vec<u8>; 5]> {
         Trace::Acknowledged(_) => return None,
     };
     Some([message.into(), key.to_vec(), sc3.into(), envelope.to_wire(), Ack::of(salt).0.into()])
-}
-
-/// Passes connections on to `relay`, and reports each piece with the number of its stream.
-fn record(
-    proxy: &TcpListener,
-    relay: &str,
-    recorder: &mpsc::Sender<(usize, Vec<u8>)>,
-) -> io::Result<()> {
-    for (connection, near) in proxy.incoming().enumerate() {
-        let (near, far) = (near?, TcpStream::connect(relay)?);
-        let ways = [(near.try_clone()?, far.try_clone()?), (far, near)];
-        for (stream, (mut from, mut to)) in (2 * connection..).zip(ways) {
-            let recorder = recorder.clone();
-            std::thread::spawn(move || {
-                let mut buffer = [0; 16 << 10];
-                while let read @ 1.. = from.read(&mut buffer)? {
-                    recorder.send((stream, buffer[..read].into())).map_err(io::Error::other)?;
-                    to.write_all(&buffer[..read])?;
-                }
-                to.shutdown(Shutdown::Write)
-            });
-        }
-    }
-    Ok(())
 }

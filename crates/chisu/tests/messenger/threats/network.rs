@@ -2,7 +2,6 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpStream};
-use std::sync::atomic::Ordering;
 use std::sync::mpsc;
 
 use chisu_client::Invitation;
@@ -14,7 +13,6 @@ use chisu_link::{Refusal, Request, Tcp, Transport};
 
 use super::{LyingRelay, database};
 use crate::domain::*;
-use crate::wiretap::Wiretap;
 
 #[test]
 fn a_stranger_gets_no_access_even_with_a_members_credential() {
@@ -45,7 +43,7 @@ fn a_stranger_gets_no_access_even_with_a_members_credential() {
 
 #[test]
 fn a_recorded_connection_does_nothing_when_it_is_played_again() {
-    let (domain, wire) = Wiretap::before_a_new_relay();
+    let (domain, wire) = Domain::tapped();
     ["alice", "bob"].into_iter().for_each(|name| domain.enrol(name));
     domain.introduce();
     let next = wire.streams().len();
@@ -87,14 +85,15 @@ fn a_man_in_the_middle_with_his_own_key_hears_nothing() {
 
 #[test]
 fn a_bit_flipped_on_the_wire_ends_the_connection_and_changes_no_message() {
-    let (domain, wire) = Wiretap::before_a_new_relay();
+    let (domain, wire) = Domain::tapped();
     ["alice", "bob"].into_iter().for_each(|name| domain.enrol(name));
     domain.introduce();
     let text = "long enough to be hit ".repeat(2000);
     for (home, args, code) in [("alice", &["send", "bob", &text][..], 75), ("bob", &["recv"], 1)] {
-        wire.corrupting.store(true, Ordering::SeqCst);
+        // Past the handshake, and inside the long message.
+        wire.corrupt(Some(12_000));
         domain.run(home, args).fails(code, "the connection to the relay broke");
-        wire.corrupting.store(false, Ordering::SeqCst);
+        wire.corrupt(None);
         domain.run("alice", &["recv"]).ok();
     }
     assert!(domain.recv("bob") == [text]);

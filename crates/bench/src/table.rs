@@ -29,7 +29,7 @@ impl Rows {
     }
 }
 
-fn time(seconds: f64) -> String {
+pub fn time(seconds: f64) -> String {
     if seconds < 1.0 {
         format!("{} ms", number(1e3 * seconds))
     } else {
@@ -37,6 +37,6 @@ fn time(seconds: f64) -> String {
     }
 }
 
-fn print(job: &str, measured: &str, target: &str) {
+pub fn print(job: &str, measured: &str, target: &str) {
     println!("| {job:<58} | {measured:>24} | {target:>9} |");
 }
