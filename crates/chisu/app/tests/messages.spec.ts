@@ -99,11 +99,13 @@ test("messages wait offline, and notifications heed pins, mutes and privacy", as
 }) => {
   await domain.join("alice", "bob", "carol");
   const alice = await domain.unlocked("alice");
+  await alice.sees("No conversations yet");
   await domain.run("bob", ["send", "alice", "a secret"]);
   await expect.poll(alice.notifications).toEqual([expect.stringMatching(/: New message$/)]);
   alice.hasMouse = false;
   await alice.inMenuOf(alice.listed("bob"), "Mute");
   await alice.inMenuOf(alice.listed("bob"), "Pin");
+  await expect(alice.listed("bob").getByRole("img", { name: /Muted|Pinned/ })).toHaveCount(2);
   await alice.settings("General");
   await alice.choose("Notifications", "Name and message");
   await alice.press("Close");

@@ -13,6 +13,7 @@ test("a group is made and run, by keyboard alone", async ({ domain }) => {
   await alice.press("Create");
 
   await bob.inMenuOf(bob.listed("预算组"), "Mute");
+  await expect(bob.listed("预算组").getByRole("img", { name: "Muted" })).toBeVisible();
   await alice.say("Welcome");
   await alice.page.keyboard.type("@b");
   await expect(alice.page.getByRole("listbox", { name: "Mention" })).toBeVisible();

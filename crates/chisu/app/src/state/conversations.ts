@@ -44,7 +44,7 @@ function merge(fresh: Conversation[]): void {
   for (const conversation of fresh) {
     const old = byId.get(conversation.id);
     byId.set(conversation.id, replaceEqualDeep(old, conversation));
-    if (before.listed && conversation.unread > (old?.unread ?? 0)) notify(conversation);
+    if (before.listed && conversation.unread > (old?.unread ?? 0)) notify(conversation, old);
   }
   const listed = [...byId.values()].filter((conversation) => conversation.listed);
   listed.sort((one, other) => +other.pinned - +one.pinned || other.recency - one.recency);

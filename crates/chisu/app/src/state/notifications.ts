@@ -8,11 +8,12 @@ import { openChat, useApp } from "./app";
 const shown = new Map<string, Notification>();
 
 /** A mention gets through a mute. */
-export function notify(conversation: Conversation): void {
+export function notify(conversation: Conversation, before?: Conversation): void {
   const { id, latest, muted } = conversation;
   const { open, attended, preferences } = useApp.getState();
-  const isCalled =
-    conversation.mentioned && latest?.item.type === "message" && latest.item.mentionsMe;
+  const isLatest = latest?.item.type === "message" && latest.item.mentionsMe;
+  // Other messages may have come after it in the same sync.
+  const isCalled = conversation.mentioned && (isLatest || !before?.mentioned);
   if (!latest || (muted && !isCalled) || (attended && open === id)) return;
   if (preferences.notifications === "off" || permission() !== "granted") return;
 
