@@ -210,7 +210,7 @@ impl Thread<'_> {
             // One that its sender had no right to may have crossed the change that took it away.
             Err(rejection) => {
                 out.answer(letter, Outcome::Unreadable, Some(rejection));
-                return self.note_missing(header, sequence.stream, sequence.number + 1);
+                return self.keep_place(header, sequence);
             }
         };
         let place = self.arrive(header, sequence)?;

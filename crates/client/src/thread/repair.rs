@@ -82,6 +82,19 @@ impl Thread<'_> {
         Ok(())
     }
 
+    /// Keeps the place of a new message that cannot be shown yet. Its number may have been counted:
+    /// a vault that is put back together with its relay cannot tell, and uses numbers again.
+    pub(super) fn keep_place(&mut self, header: &Header, sequence: Sequence) -> Result<(), Error> {
+        let (Sequence { stream, number }, now) = (sequence, self.now);
+        if !self.streams(header.device)?.stream(stream).has_counted(number) {
+            return self.note_missing(header, stream, number + 1);
+        }
+        let gap = self.tx.add_event(self.chat(), &header.sender, Event::Gap(1), now)?;
+        self.streams(header.device)?.stream(stream).reopen(number, gap.arrival, now);
+        self.state.repair.asks.entry(header.device).or_default().0 = Backoff::AT_ONCE;
+        Ok(())
+    }
+
     fn resize_gap(&self, gap: u64, resize: impl FnOnce(u64) -> u64) -> Result<(), Error> {
         if let Some(mut row) = self.tx.entry_at(gap)?
             && let Item::Event(Event::Gap(missing)) = &mut row.stored.entry.item

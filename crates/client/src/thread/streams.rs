@@ -95,6 +95,18 @@ impl Stream {
         self.bound_holes();
     }
 
+    /// Whether `number` has been given to a message already, and is not missing.
+    pub fn has_counted(&self, number: u64) -> bool {
+        number < self.next && !self.holes.iter().any(|hole| hole.missing.contains(number))
+    }
+
+    /// Records a number that has been counted as missing after all, shown by the entry `gap`.
+    pub fn reopen(&mut self, number: u64, gap: u64, now: Timestamp) {
+        let missing = Span { start: number, end: number + 1 };
+        self.holes.push(Hole { missing, gap, first: number, since: now });
+        self.bound_holes();
+    }
+
     /// Records that `number`, which is at most `next`, has arrived. Returns its place in history.
     pub fn arrive(&mut self, number: u64) -> Place {
         self.next = self.next.max(number + 1);

@@ -138,6 +138,29 @@ fn a_relay_put_back_from_a_copy_loses_no_message() {
 }
 
 #[test]
+fn a_number_used_again_by_a_vault_put_back_with_its_relay_keeps_its_place() {
+    let (mut world, alice, mut bob) = World::talking();
+    drop(alice);
+    world.restart(|world| {
+        world.copy("alice", "old alice");
+        world.copy("relay", "old relay");
+    });
+    world.open("alice").send("bob", &["forgotten"]);
+    bob.sync();
+    world.restart(|world| {
+        world.copy("old alice", "alice");
+        world.copy("old relay", "relay");
+    });
+    let mut alice = world.open("alice");
+    alice.send("bob", &["1", "2"]);
+    bob.sync();
+    assert_eq!(bob.lines("alice")[2..], ["forgotten", "<gap>", "2"]);
+    world.clock.advance(Duration::from_mins(1));
+    settle([&mut alice, &mut bob]);
+    assert_eq!(bob.lines("alice")[2..], ["forgotten", "1", "2"]);
+}
+
+#[test]
 fn somebody_away_for_weeks_reads_everything() {
     let (world, mut alice, mut bob) = World::talking();
     let texts = numbered(4);
