@@ -19,7 +19,7 @@ fast, pyx = import_module("gmssl_fast"), import_module("gmssl_pyx")
 alg2, alg3 = import_module("gmalglib.sm2"), import_module("gmalglib.sm3")
 smc2, smc3, smc4 = (import_module(f"smcryptopy.sm{number}") for number in (2, 3, 4))
 SHAPED_ALIKE = {
-    "chisu": sm4,
+    "chisu's objects": sm4,
     "cryptography": import_module("cryptography.hazmat.primitives.ciphers"),
     "tongsuopy": import_module("tongsuopy.crypto.ciphers"),
 }
@@ -33,7 +33,8 @@ def sm3(data: bytes) -> Calls:
 
     theirs, tongsuo = import_module("cryptography.hazmat.primitives.hashes"), import_module("tongsuopy.crypto.hashes")
     return {
-        "chisu": lambda: chisu.sm3(data).digest(),
+        "chisu": lambda: chisu.sm3_digest(data),
+        "chisu's objects": lambda: chisu.sm3(data).digest(),
         "hashlib": lambda: hashlib.new("sm3", data).digest(),
         "cryptography": lambda: context(theirs),
         "tongsuopy": lambda: context(tongsuo),
@@ -47,8 +48,8 @@ def sm3(data: bytes) -> Calls:
 def hmac_sm3(data: bytes) -> Calls:
     return {
         "chisu": lambda: chisu.hmac_sm3(KEY, data),
+        "chisu's objects": lambda: hmac.new(KEY, data, chisu.sm3).digest(),
         "hashlib": lambda: hmac.digest(KEY, data, "sm3"),
-        "gmalglib": lambda: alg3.SM3(data).mac(KEY),
         "gmssl-fast": lambda: fast.sm3_hmac(KEY, data),
         "gmssl-pyx": lambda: pyx.sm3_hmac(KEY, data),
     }
@@ -80,6 +81,7 @@ def gcm(data: bytes) -> Calls:
 def ctr(data: bytes) -> Calls:
     return {
         **through_cipher("CTR", IV, data),
+        "chisu": lambda: sm4.ctr(KEY, IV, data),
         "gmssl-fast": lambda: fast.SM4(KEY, "ctr").encrypt(data, IV),
         "gmssl-pyx": lambda: pyx.sm4_ctr_encrypt(KEY, IV, data),
     }
@@ -88,6 +90,7 @@ def ctr(data: bytes) -> Calls:
 def cbc_encrypt(data: bytes) -> Calls:
     return {
         **through_cipher("CBC", IV, data),
+        "chisu": lambda: sm4.cbc_encrypt(KEY, IV, data),
         "gmssl-fast": lambda: fast.SM4(KEY, "cbc").encrypt(data, IV),
         "gmssl-pyx": lambda: pyx.sm4_cbc_padding_encrypt(KEY, IV, data),
         "smcryptopy": lambda: smc4.encrypt_cbc(data, KEY, IV),
@@ -99,6 +102,7 @@ def cbc_decrypt(data: bytes) -> Calls:
     prefixed = IV + padded
     return {
         **through_cipher("CBC", IV, padded[:-16], decrypting=True),
+        "chisu": lambda: sm4.cbc_decrypt(KEY, IV, padded),
         "gmssl-fast": lambda: fast.SM4(KEY, "cbc").decrypt(prefixed),
         "gmssl-pyx": lambda: pyx.sm4_cbc_padding_decrypt(KEY, IV, padded),
         "smcryptopy": lambda: smc4.decrypt_cbc(padded, KEY, IV),
@@ -107,8 +111,7 @@ def cbc_decrypt(data: bytes) -> Calls:
 
 def sm2(data: bytes) -> dict[str, Calls]:
     """Each library has a key of its own, made beforehand, and reads its own output."""
-    ours, quick, plain = chisu.sm2.generate_private_key(), fast.SM2.generate(), alg2.SM2()
-    plain.generate_keypair()
+    ours, quick, plain = chisu.sm2.generate_private_key(), fast.SM2.generate(), alg2.SM2(*alg2.SM2().generate_keypair())
     (pyx_public, pyx_secret), (smc_secret, smc_public) = pyx.sm2_key_generate(), smc2.gen_keypair()
     ec, hashes = import_module("tongsuopy.crypto.asymciphers.ec"), import_module("tongsuopy.crypto.hashes")
     tongsuo, scheme = ec.generate_private_key(ec.SM2()), ec.ECDSA(hashes.SM3())

@@ -87,20 +87,21 @@ def check_agreement(calls: Calls) -> None:
 
 def race(job: str, size: str, calls: Calls) -> None:
     best = dict.fromkeys(calls, math.inf)
-    for turn in range(TURNS):
+    for _ in range(TURNS):
         for name, call in calls.items():
-            if turn == 0 or name == "chisu" or best[name] < 2 * min(best[it] for it in best if it != "chisu"):
+            # One turn is enough for a library that takes seconds.
+            if best[name] == math.inf or best[name] < 1:
                 best[name] = min(best[name], seconds(call))
-    ours = best.pop("chisu")
-    standard = {name: best.pop(name, None) for name in ("hashlib", "cryptography")}
+    ours, objects = best.pop("chisu"), best.pop("chisu's objects", None)
+    standard = [best.pop(name, None) for name in ("hashlib", "cryptography")]
     leader = min(best, key=best.__getitem__)
-    ratios = [f"{theirs / ours:.2f}" if theirs else "" for theirs in (*standard.values(), best[leader])]
-    print(f"| {job} | {size} | {show(ours)} | {' | '.join(ratios)} {leader} |", flush=True)
+    ratios = [f"{theirs / ours:.2f}" if theirs else "" for theirs in (objects, *standard, best[leader])]
+    print(f"| {job} | {size} | {show(ours)} | {' | '.join(ratios)} | {leader} |", flush=True)
 
 
 def beside_others() -> None:
-    print("\n| job | size | Chisu | `hashlib` | `cryptography` | the fastest SM package |")
-    print("| --- | ---: | ---: | ---: | ---: | --- |")
+    print("\n| job | size | Chisu | its objects | `hashlib` | `cryptography` | the fastest SM package | which |")
+    print("| --- | ---: | ---: | ---: | ---: | ---: | ---: | --- |")
     for job, make_calls in JOBS.items():
         for size, length in SIZES.items():
             calls = make_calls(random.randbytes(length))

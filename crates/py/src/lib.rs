@@ -15,6 +15,7 @@ mod sealed;
 mod sm2;
 mod sm3;
 mod streams;
+mod whole;
 
 use std::collections::BTreeMap;
 
@@ -34,7 +35,8 @@ mod native {
         client::{Contact, Device, Found, Group, Inbox, Message, Person},
         sealed::{seal, unseal},
         sm2::{PrivateKey, PublicKey, generate_private_key, load_private_key, load_public_key},
-        sm3::{Hash, hmac_sm3, sm3_many},
+        sm3::{Hash, hmac_sm3, sm3_digest, sm3_many},
+        whole::{cbc_decrypt, cbc_encrypt, ctr},
     };
 
     #[pymodule_init]

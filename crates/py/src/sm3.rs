@@ -73,6 +73,13 @@ impl Hash {
     }
 }
 
+/// The digest in one call, which for a short message is faster than making an object.
+#[pyfunction]
+#[pyo3(signature = (data, /))]
+pub fn sm3_digest(py: Python<'_>, data: Input) -> Result<[u8; 32]> {
+    Ok(if is_short(&data) { sm3::digest(&data) } else { absorb(py, Sm3::new(), &data)?.finalize() })
+}
+
 /// The digest of each message. They share the vector unit, which makes this several times as fast.
 #[pyfunction]
 pub fn sm3_many(py: Python<'_>, messages: &Bound<'_, PyAny>) -> Result<Vec<[u8; 32]>> {

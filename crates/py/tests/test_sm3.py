@@ -37,7 +37,7 @@ def test_each_path_agrees_with_openssl(length):
     data = random.Random(length).randbytes(length)
     state = chisu.sm3(data[:3])
     state.update(data[3:])
-    assert chisu.sm3(data).digest() == state.digest() == openssl(data)
+    assert chisu.sm3(data).digest() == chisu.sm3_digest(data) == state.digest() == openssl(data)
 
 
 @pytest.mark.parametrize("key", [b"", b"key", bytes(range(200))])

@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from chisu import errors
+from chisu import errors, sm4
 from chisu.sm4 import SM4CCM, SM4GCM, Cipher, algorithms, modes
 from conftest import run
 from cryptography.hazmat.decrepit.ciphers import modes as old_modes
@@ -50,6 +50,18 @@ def test_padding_agrees_with_the_command(length):
     expected = command("cbc", data, "--iv", IV.hex())
     assert in_random_pieces(cipher.encryptor(), data) == expected
     assert in_random_pieces(cipher.decryptor(), expected) == whole(cipher.decryptor(), expected) == data
+
+
+@pytest.mark.parametrize("length", [0, 15, 16, 32767, 32768, 100_001])
+def test_one_call_agrees_with_the_command(length):
+    data = DATA[:length]
+    assert sm4.ctr(KEY, IV, data) == command("ctr", data, "--iv", IV.hex())
+    padded = command("cbc", data, "--iv", IV.hex())
+    assert (sm4.cbc_encrypt(KEY, IV, data), sm4.cbc_decrypt(KEY, IV, padded)) == (padded, data)
+    with pytest.raises(errors.DecryptionError):
+        sm4.cbc_decrypt(KEY, IV, ours(modes.CBC(IV)).encryptor().update(bytes(len(padded))))
+    with pytest.raises(ValueError, match="block"):
+        sm4.cbc_decrypt(KEY, IV, padded[:-1])
 
 
 @pytest.mark.parametrize("length", [16, 31, 131_089])

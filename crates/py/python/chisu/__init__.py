@@ -14,6 +14,7 @@ from ._native import (
     hmac_sm3,
     seal,
     sm3,
+    sm3_digest,
     sm3_many,
     unseal,
 )
@@ -35,6 +36,7 @@ __all__ = [
     "seal",
     "sm2",
     "sm3",
+    "sm3_digest",
     "sm3_many",
     "sm4",
     "unseal",

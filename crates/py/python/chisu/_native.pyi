@@ -22,6 +22,9 @@ __all__ = [
     "PublicKey",
     "__version__",
     "back_ends",
+    "cbc_decrypt",
+    "cbc_encrypt",
+    "ctr",
     "decrypt_many",
     "encrypt_many",
     "generate_many",
@@ -32,6 +35,7 @@ __all__ = [
     "seal",
     "sign_many",
     "sm3",
+    "sm3_digest",
     "sm3_many",
     "unseal",
     "verify_many",
@@ -59,8 +63,12 @@ class sm3:
     def hexdigest(self) -> str: ...
     def copy(self) -> Self: ...
 
+def sm3_digest(data: Buffer, /) -> bytes: ...
 def sm3_many(messages: Iterable[Buffer]) -> list[bytes]: ...
 def hmac_sm3(key: Buffer, data: Buffer) -> bytes: ...
+def ctr(key: Buffer, nonce: Buffer, data: Buffer, /) -> bytes: ...
+def cbc_encrypt(key: Buffer, iv: Buffer, data: Buffer, /) -> bytes: ...
+def cbc_decrypt(key: Buffer, iv: Buffer, data: Buffer, /) -> bytes: ...
 
 @disjoint_base
 class AEAD:

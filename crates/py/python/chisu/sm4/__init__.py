@@ -1,11 +1,22 @@
-"""SM4, shaped like the `cryptography` package. Prefer SM4GCM: of Cipher's modes, only GCM shows a change."""
+"""SM4, shaped like the `cryptography` package. Prefer SM4GCM: of the rest, only GCM and CCM show a change."""
 
 from __future__ import annotations
 
-from .._native import AEAD, SM4CCM, SM4GCM, CipherContext
+from .._native import AEAD, SM4CCM, SM4GCM, CipherContext, cbc_decrypt, cbc_encrypt, ctr
 from . import algorithms, modes
 
-__all__ = ["AEAD", "SM4CCM", "SM4GCM", "Cipher", "CipherContext", "algorithms", "modes"]
+__all__ = [
+    "AEAD",
+    "SM4CCM",
+    "SM4GCM",
+    "Cipher",
+    "CipherContext",
+    "algorithms",
+    "cbc_decrypt",
+    "cbc_encrypt",
+    "ctr",
+    "modes",
+]
 
 
 class Cipher:
