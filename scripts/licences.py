@@ -1,6 +1,7 @@
 """Prints the licences of all that is compiled into a package. It fails if a dependency states none.
 
-Usage: python3 scripts/licences.py PACKAGE TARGET [NODE_MODULES]
+Usage: python3 scripts/licences.py PACKAGE TARGET [MESSAGES]
+MESSAGES is cargo's JSON output from the build. With it, the npm packages that the app was built from are included.
 """
 
 from __future__ import annotations
@@ -39,8 +40,10 @@ def crates(package: str, target: str) -> Iterator[Dependency]:
             yield Dependency(name, crate["license"], Path(crate["manifest_path"]).parent)
 
 
-def npm_packages(modules: Path) -> Iterator[Dependency]:
-    """All that npm installed to build the app, which is more than the app contains."""
+def npm_packages(messages: Path) -> Iterator[Dependency]:
+    """All that the app's build script installed, which is more than the app contains."""
+    outputs = (json.loads(line).get("out_dir") for line in messages.read_bytes().splitlines())
+    [modules] = (found for folder in outputs if folder for found in Path(folder).glob("app/node_modules"))
     for path, entry in json.loads((modules / ".package-lock.json").read_bytes())["packages"].items():
         name = path.rpartition("node_modules/")[2]
         yield Dependency(f"{name} v{entry['version']} (npm)", entry.get("license"), modules.parent / path)
@@ -67,8 +70,8 @@ def report(dependencies: list[Dependency]) -> Iterator[str]:
         yield f"\n{'=' * 80}\n{', '.join(names)}\n{'=' * 80}\n\n{text}"
 
 
-def main(package: str, target: str, modules: str = "") -> None:
-    dependencies = [*crates(package, target), *(npm_packages(Path(modules)) if modules else [])]
+def main(package: str, target: str, messages: str = "") -> None:
+    dependencies = [*crates(package, target), *(npm_packages(Path(messages)) if messages else [])]
     sys.stdout.buffer.write("".join(f"{line}\n" for line in report(dependencies)).encode())
 
 
