@@ -192,6 +192,8 @@ pub enum Failure {
     #[error("it had not left the old device at its last backup; send it again if it matters")]
     DeviceLost = 7u8,
     /// The address is in a domain that is not a partner.
-    #[error("their domain is not a partner of this one; check the address, or ask your admin")]
+    #[error(
+        "their domain is not a partner, or has not added this one; check the address, or ask your admin"
+    )]
     NotAPartner = 8u8,
 }

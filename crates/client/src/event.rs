@@ -120,7 +120,7 @@ fn describe(effect: &Effect, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Effect::Added(people) => write!(f, "added {}", names(people)),
         Effect::Removed(people) => write!(f, "removed {}", names(people)),
         Effect::Left(_) => f.write_str("left the group"),
-        Effect::Revoked(who) => write!(f, "removed {who}, whose account was reset"),
+        Effect::Revoked(who) => write!(f, "removed {who}, whose account has ended"),
         Effect::Role((who, role)) => write!(f, "gave {who} the role {}", role.name()),
         Effect::Succeeded(who) => write!(f, "left no admin, so {who} is one now"),
         Effect::Renamed(name) => write!(f, "named the group {name}"),

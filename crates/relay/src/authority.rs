@@ -171,6 +171,6 @@ fn write_unless_present(folder: &Path, name: &str, bytes: &[u8]) -> Result<(), E
 }
 
 const NAMES: [&str; 3] = [MASTER_KEY, RELAY_KEY, STORAGE_KEY];
-const MASTER_KEY: &str = "master.key";
+pub(crate) const MASTER_KEY: &str = "master.key";
 const RELAY_KEY: &str = "relay.key";
 const STORAGE_KEY: &str = "storage.key";

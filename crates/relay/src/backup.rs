@@ -34,6 +34,8 @@ pub struct Restored {
     pub domain: Domain,
     /// When the backup was made.
     pub made_at: Timestamp,
+    /// How many lines of the folder's log of revocations were whole, and how many were not.
+    pub log_lines: (usize, usize),
     /// Where the SQLite data that it replaced now is.
     pub set_aside: Option<PathBuf>,
 }
@@ -86,11 +88,12 @@ impl Relay {
         let opener = header.unlock(&[Identity::Passphrase(passphrase)]).map_err(unusable)?;
         let (folder, now) = (Folder(folder.into()), options.environment.clock.now());
         private_files::create_dir(&folder.0).map_err(Error::file(&folder.0))?;
+        folder.check_owner()?;
         let _not_serving = folder.lock()?;
         let staging = tempfile::tempdir_in(&folder.0).map_err(Error::file(&folder.0))?;
         let stage = Folder(staging.path().into());
         let mut sql = stage.connect(&options, 0)?;
-        let (domain, made_at) = sql.transact(Mode::Rebuild, |sql| {
+        let (domain, made_at, log_lines) = sql.transact(Mode::Rebuild, |sql| {
             let files = options.database.is_none().then(|| BlobFiles::new(&stage.0));
             let (head, authority) = piped(
                 |pipe| opener.open(from, pipe).map_err(unusable),
@@ -107,23 +110,27 @@ impl Relay {
                 },
             )?;
             let journal = Journal::new(&folder.0, &authority.storage);
+            let log_lines = journal.count()?;
             head.keys.write(&folder.0)?;
             journal.keep(head.journal)?;
             let mut tx = Tx::new(sql, &authority, &options);
             tx.void_invitations().and_then(|()| tx.void_packages())?;
             journal.read()?.into_iter().try_for_each(|entry| entry.replay(&mut tx))?;
             tx.record(RESTORE, &authority.domain.name)?;
-            tx.settle().map(|()| (authority.domain.name.clone(), head.made_at))
+            tx.settle().map(|()| (authority.domain.name.clone(), head.made_at, log_lines))
         })?;
         drop(sql);
         let set_aside = folder.set_data_aside(now)?;
-        folder.take_data(&stage).map(|()| Restored { domain, made_at, set_aside })
+        folder.take_data(&stage).map(|()| Restored { domain, made_at, log_lines, set_aside })
     }
 
     /// Moves the domain in `folder` from SQLite into an empty PostgreSQL database, whole or not at
     /// all. Returns where the old data now is.
     pub fn migrate(folder: &Path, to: &DatabaseUrl, options: Options) -> Result<PathBuf, Error> {
-        let relay = Self::open(folder, Options { database: None, ..options })?;
+        let relay = match Self::open(folder, Options { database: None, ..options }) {
+            Err(Error::DatabaseMissing(folder)) => return Err(Error::NothingToMigrate(folder)),
+            opened => opened?,
+        };
         let _not_serving = relay.0.folder.lock()?;
         let sql: &mut dyn Sql = &mut Postgres::new(to.clone(), 0);
         sql.transact(Mode::Rebuild, |sql| {

@@ -13,13 +13,14 @@ use tokio::task::spawn_blocking;
 
 use crate::journal::Entry;
 use crate::search::Query;
-use crate::store::Account;
+use crate::store::{Account, Seal};
 use crate::{Error, Shared};
 
 /// Names are sealed in the database, so it cannot search them.
 #[derive(Default)]
 pub(crate) struct Directory {
-    read_until: tokio::sync::Mutex<u64>,
+    /// How far the changes and the audit log have been read.
+    read_until: tokio::sync::Mutex<(u64, Seal)>,
     people: RwLock<BTreeMap<Name, Profile>>,
 }
 
@@ -27,24 +28,26 @@ impl Shared {
     pub async fn follow_directory(self: &Arc<Self>) -> Result<(), Error> {
         let mut read_until = self.directory.read_until.lock().await;
         loop {
-            let since = Some(*read_until);
-            let changes = self.writer.run(move |tx| tx.changes(since, MAX_BATCH)).await?;
-            if !changes.accounts.is_empty() {
+            let since = Some(read_until.0);
+            let read =
+                self.writer.run(move |tx| Ok((tx.changes(since, MAX_BATCH)?, tx.last_seal()?)));
+            let (changes, seal) = read.await?;
+            if !changes.accounts.is_empty() || seal != read_until.1 {
                 let this = self.clone();
-                let noted = spawn_blocking(move || this.note(changes.accounts));
+                let noted = spawn_blocking(move || this.note(changes.accounts, seal));
                 noted.await.map_err(Error::system)??;
             }
-            *read_until = changes.until;
+            *read_until = (changes.until, seal);
             if !changes.more {
                 return Ok(());
             }
         }
     }
 
-    fn note(&self, mut accounts: Vec<Account>) -> Result<(), Error> {
+    fn note(&self, mut accounts: Vec<Account>, seal: Seal) -> Result<(), Error> {
         accounts.retain(|account| account.address.domain == self.authority.domain.name);
         let mut people = self.directory.people.write().unwrap_or_else(PoisonError::into_inner);
-        let mut entries = Vec::new();
+        let mut entries = vec![Entry::Audited(seal)];
         for Account { address, listing, suspended, .. } in accounts {
             if listing.devices.is_empty() {
                 people.remove(&address.name);
@@ -52,7 +55,9 @@ impl Shared {
                 people.insert(address.name.clone(), listing.profile);
             }
             entries.extend(listing.revocations.into_iter().map(Entry::Revoked));
-            if suspended.1 > Timestamp::EPOCH {
+            if listing.is_vacant {
+                entries.push(Entry::Vacated((address, suspended.1)));
+            } else if suspended.1 > Timestamp::EPOCH {
                 entries.push(Entry::Suspended((address, suspended)));
             }
         }

@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use chisu_core::address::{Domain, Name};
+use chisu_core::address::{Domain, Endpoint, Name};
 use chisu_core::codec::Malformed;
 use chisu_core::ids::DeviceId;
 use chisu_core::limits::{MAX_PARTNERS, MAX_RELAY_ADDRESSES};
@@ -41,6 +41,20 @@ pub enum Error {
         "the domain is still in SQLite; stop the relay, and move it with `chisu admin migrate`"
     )]
     NotMigrated,
+    /// The folder has no SQLite database.
+    #[error(
+        "{0} has no SQLite database to move; if it has moved already, give --database to serve"
+    )]
+    NothingToMigrate(PathBuf),
+    /// The log of revocations is another domain's, or is ruined.
+    #[error("{0} is not this domain's, or is damaged; put another copy there, or move it away")]
+    OtherJournal(PathBuf),
+    /// Root would make files that the relay's own user cannot open.
+    #[error("the relay in {0} runs as another user; run this as them, with `sudo -u '#{1}'`")]
+    OtherOwner(PathBuf, u32),
+    /// The address is not advertised.
+    #[error("{0} is not one of the domain's addresses; list them")]
+    NoSuchAddress(Endpoint),
     /// A domain is to be moved into a database that has one.
     #[error("that PostgreSQL database holds a domain already; name an empty one")]
     DatabaseInUse,

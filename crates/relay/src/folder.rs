@@ -18,6 +18,22 @@ impl Folder {
         self.has(DATABASE)
     }
 
+    /// What root made here, the relay's own user could not open.
+    pub fn check_owner(&self) -> Result<(), Error> {
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::MetadataExt;
+            let owner =
+                self.0.join(crate::authority::MASTER_KEY).metadata().map_or(0, |key| key.uid());
+            let is_root =
+                || Ok::<_, std::io::Error>(tempfile::tempfile_in(&self.0)?.metadata()?.uid() == 0);
+            if owner != 0 && is_root().unwrap_or(false) {
+                return Err(Error::OtherOwner(self.0.clone(), owner));
+            }
+        }
+        Ok(())
+    }
+
     pub fn connect(&self, options: &Options, node: u64) -> Result<Box<dyn Sql>, Error> {
         Ok(match &options.database {
             Some(url) => Box::new(Postgres::new(url.clone(), node)),

@@ -1,4 +1,4 @@
-//! What must outlive the database: revocations, suspensions, and how far the audit log has got. It is
+//! What must outlive the database: revocations, suspensions, departures, and how far the audit log has got. It is
 //! a file that only grows, and a relay replays it whenever it starts or is restored.
 
 use std::collections::HashSet;
@@ -29,6 +29,7 @@ pub(crate) enum Entry {
     Revoked(Revocation) = 1u8,
     Suspended((Address, (bool, Timestamp))) = 2u8,
     Audited(Seal) = 3u8,
+    Vacated((Address, Timestamp)) = 4u8,
 }
 
 impl Journal {
@@ -38,13 +39,28 @@ impl Journal {
 
     /// A line that does not open is one that a crash cut short.
     pub fn read(&self) -> Result<Vec<Entry>, Error> {
+        Ok(self.lines()?.into_iter().flatten().collect())
+    }
+
+    /// How many lines open, and how many do not.
+    pub fn count(&self) -> Result<(usize, usize), Error> {
+        let lines = self.lines()?;
+        let whole = lines.iter().flatten().count();
+        if whole == 0 && !lines.is_empty() {
+            return Err(Error::OtherJournal(self.folder.join(FILE)));
+        }
+        Ok((whole, lines.len() - whole))
+    }
+
+    fn lines(&self) -> Result<Vec<Option<Entry>>, Error> {
         let path = self.folder.join(FILE);
         let text = match std::fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             read => read.map_err(Error::file(&path))?,
         };
-        let open = |line: &[u8]| self.key.open(&FILE, &hex::decode(line.trim_ascii()).ok()?).ok();
-        Ok(text.split(|&byte| byte == b'\n').filter_map(open).collect())
+        let lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        let open = |line: &[u8]| self.key.open(&FILE, &hex::decode(line).ok()?).ok();
+        Ok(lines.filter(|line| !line.is_empty()).map(open).collect())
     }
 
     /// Adds those that are new, durably.
@@ -83,6 +99,7 @@ impl Entry {
         match self {
             Self::Revoked(revocation) => tx.apply(revocation),
             Self::Suspended((address, since)) => tx.suspend(&address, since),
+            Self::Vacated((address, at)) => tx.vacate(&address, at),
             Self::Audited(_) => Ok(()),
         }
     }

@@ -94,6 +94,7 @@ impl Relay {
     }
 
     fn start(folder: Folder, domain: Option<&Domain>, options: Options) -> Result<Self, Error> {
+        folder.check_owner()?;
         let mut random = options.environment.random.clone();
         let node = u64::from_be_bytes(random.bytes());
         if options.database.is_none() && !folder.has_database()? {
@@ -105,7 +106,9 @@ impl Relay {
             if is_new && options.database.is_some() && folder.has_database()? {
                 return Err(Error::NotMigrated);
             } else if is_new {
-                KeyFiles::create_missing(&folder.0, folder.begin_founding(domain)?, &mut random)?;
+                let domain = folder.begin_founding(domain)?;
+                KeyFiles::create_missing(&folder.0, domain, &mut random)?;
+                tracing::info!(%domain, "founding a new domain");
             }
             let authority = Authority::new(&KeyFiles::read(&folder.0)?, &folder.0)?;
             if domain.is_some_and(|domain| authority.domain.name != *domain) {

@@ -83,6 +83,11 @@ impl Postgres {
         self.sql("postgres", &format!("CREATE DATABASE {name}")).map(|_| name)
     }
 
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
     /// The URL of a database on this server, or else on one of `standbys`.
     pub fn url(&self, database: &str, standbys: &[&Self]) -> String {
         url(&[&[self], standbys].concat(), database)

@@ -40,6 +40,7 @@ impl Site {
                 name: format!("p{number}").parse()?,
                 display_name: None,
                 department: None,
+                is_known: false,
             })
         };
         let invitees = (0..people).map(invitee).collect::<anyhow::Result<Vec<_>>>()?;

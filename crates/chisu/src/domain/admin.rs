@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use chisu_core::address::{Address, Domain, Name};
+use chisu_core::address::{Address, Domain, Endpoint, Name};
 use chisu_core::ids::DeviceId;
 use chisu_core::invitation::PartnerCard;
 use chisu_core::passphrase::Cost;
@@ -14,7 +14,7 @@ use chisu_relay::Relay;
 
 use super::invite::{Description, Invite, Lifetime};
 use super::{Place, lists};
-use crate::messaging::Format;
+use crate::messaging::{Format, count};
 use crate::{passphrase, terminal};
 
 #[derive(clap::Args)]
@@ -65,6 +65,12 @@ enum Command {
     /// Choose the domains that this one talks to
     #[command(subcommand)]
     Partner(Partner),
+    /// List the addresses that devices are given, or take one off the list
+    Addresses {
+        /// That of a node which has gone
+        #[arg(long, value_name = "HOST:PORT")]
+        remove: Option<Endpoint>,
+    },
     /// Verify the log of what admins have done, and print it
     Audit,
     /// Write the database and the keys to a new file, sealed under a passphrase
@@ -101,7 +107,7 @@ enum Partner {
         /// Its name
         domain: Domain,
     },
-    /// List the partners, and how much mail waits for each
+    /// List the partners, with the mail that waits for each and whether it answers
     List,
 }
 
@@ -134,6 +140,12 @@ pub fn admin(args: &Admin, passphrase: &passphrase::Source) -> anyhow::Result<()
         }
         Command::Partner(Partner::Remove { domain }) => relay.remove_partner(domain)?,
         Command::Partner(Partner::List) => lists::partners(relay, *format)?,
+        Command::Addresses { remove: Some(address) } => relay.remove_address(address.clone())?,
+        Command::Addresses { remove: None } => {
+            for address in relay.addresses()? {
+                format.line(&serde_json::json!({ "address": address.as_str() }), &address)?;
+            }
+        }
         Command::Audit => lists::audit(relay, *format)?,
         Command::Backup { file } => back_up(relay, file, passphrase)?,
         Command::Restore { .. } | Command::Migrate => {}
@@ -169,6 +181,15 @@ fn restore(place: &Place, file: &Path, passphrase: &passphrase::Source) -> anyho
         restored.domain,
         lists::time(restored.made_at)
     ));
+    let repeat = "repeat any revocation, suspension or offboarding since then";
+    match restored.log_lines {
+        (0, _) => terminal::say(format_args!("the folder had no revocations.log, so {repeat}")),
+        (_, 0) => terminal::say("those who were shut out since then stay out"),
+        (_, lost) => terminal::say(format_args!(
+            "revocations.log has {}, so {repeat}",
+            count(lost, "damaged line")
+        )),
+    }
     restored.set_aside.iter().for_each(|old| tell_of_old_data(old));
     Ok(())
 }

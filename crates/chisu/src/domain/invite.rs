@@ -9,12 +9,12 @@ use anyhow::{Context, anyhow, bail, ensure};
 use chisu_client::Invitation;
 use chisu_core::address::Name;
 use chisu_core::profile::{Label, Profile};
-use chisu_relay::{Error, Invitee, Relay};
+use chisu_relay::{Error, Invitee, Person, Relay};
 use serde_json::json;
 
 use super::admin::name_in;
 use super::sheet::{Column, Row, Sheet};
-use crate::messaging::{Format, count};
+use crate::messaging::{Format, count, instant};
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -37,7 +37,11 @@ pub struct Invite {
     /// Check the spreadsheet, and change nothing
     #[arg(long, requires = "csv", conflicts_with = "name")]
     dry_run: bool,
-    /// Allow rows for people who have joined, and update their display names and departments
+    /// Give new links to those who have not used theirs, which voids the old ones
+    #[arg(long, requires = "csv", conflicts_with = "name")]
+    again: bool,
+    /// Allow rows for people who have joined or have a link, and only update their display names and
+    /// departments
     #[arg(long, requires = "csv", conflicts_with = "name")]
     update: bool,
 }
@@ -75,7 +79,8 @@ impl Invite {
 
     fn invite_all(&self, relay: &Relay, file: &Path, format: Format) -> anyhow::Result<()> {
         let sheet = Sheet::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-        let (people, joined) = self.check(relay, &sheet)?;
+        let people = self.check(relay, &sheet)?;
+        let known = people.iter().filter(|person| person.is_known).count();
         let mut links = vec![None; people.len()];
         if !self.dry_run {
             links = relay.invite_all(&people, self.lifetime.expires)?;
@@ -89,15 +94,15 @@ impl Invite {
             sheet.print_with(links.map(Option::unwrap_or_default))?;
         }
         let done = if self.dry_run { "would make" } else { "made" };
-        let others = format!("; {joined} had joined already, and need none");
+        let others = format!("; {known} had joined or had a link already");
         let (made, others) =
-            (count(people.len() - joined, "invitation"), if joined > 0 { &others } else { "" });
+            (count(people.len() - known, "invitation"), if known > 0 { &others } else { "" });
         terminal::say(format_args!("{done} {made}{others}"));
         Ok(())
     }
 
-    /// Reports every wrong row. Also returns how many of the people have joined.
-    fn check(&self, relay: &Relay, sheet: &Sheet) -> anyhow::Result<(Vec<Invitee>, usize)> {
+    /// Reports every wrong row.
+    fn check(&self, relay: &Relay, sheet: &Sheet) -> anyhow::Result<Vec<Invitee>> {
         let (mut people, mut rows, mut faults) = (Vec::new(), HashMap::new(), Vec::new());
         for row in &sheet.rows {
             match read_row(relay, sheet, row) {
@@ -110,15 +115,24 @@ impl Invite {
                 Err(fault) => faults.push((row.number, fault)),
             }
         }
-        let names: Vec<Name> = people.iter().map(|person| person.name.clone()).collect();
-        let joined = names.iter().zip(relay.have_joined(&names)?).filter(|(_, has)| *has);
-        let joined: Vec<&Name> = joined.map(|(name, _)| name).collect();
-        faults.extend(joined.iter().filter(|_| !self.update).map(|name| {
-            (
-                rows[name],
-                anyhow!("{name} has already joined; if it is the same person, add --update"),
-            )
-        }));
+        let listed =
+            relay.people()?.into_iter().map(|person| (person.address.name.clone(), person));
+        let (listed, now): (HashMap<_, _>, _) = (listed.collect(), jiff::Timestamp::now());
+        for Invitee { name, is_known, .. } in &mut people {
+            let fault = match listed.get(name) {
+                Some(Person { has_joined: true, .. }) => {
+                    "has already joined; if it is the same person, add --update"
+                }
+                Some(Person { invitation: Some((_, until)), .. })
+                    if instant(*until) > now && !self.again =>
+                {
+                    "has a link already; add --update to keep it, or --again to replace it"
+                }
+                _ => continue,
+            };
+            *is_known = true;
+            faults.extend((!self.update).then(|| (rows[name], anyhow!("{name} {fault}"))));
+        }
         faults.sort_by_key(|(row, _)| *row);
         faults.iter().for_each(|(row, fault)| terminal::say(format_args!("row {row}: {fault:#}")));
         ensure!(
@@ -126,19 +140,23 @@ impl Invite {
             "nobody was invited; mend {} and try again",
             count(faults.len(), "row")
         );
-        Ok((people, joined.len()))
+        Ok(people)
     }
 }
 
 fn read_row(relay: &Relay, sheet: &Sheet, row: &Row) -> anyhow::Result<Invitee> {
     sheet.check_shape(row)?;
-    let label = |column, what| sheet.cell(row, column).map(str::parse).transpose().context(what);
+    let label = |column, what| {
+        let text = sheet.cell(row, column).filter(|text| !text.trim().is_empty());
+        text.map(str::parse).transpose().context(what)
+    };
     let name = match sheet.cell(row, Column::Name).unwrap_or_default().trim() {
         "" => bail!("it has no name; fill one in, or delete the row"),
         name => name_in(relay, name)?,
     };
     let display_name = label(Column::DisplayName, "the display name")?;
-    Ok(Invitee { name, display_name, department: label(Column::Department, "the department")? })
+    let department = label(Column::Department, "the department")?;
+    Ok(Invitee { name, display_name, department, is_known: false })
 }
 
 impl Description {

@@ -45,10 +45,14 @@ pub fn invitations(relay: &Relay, format: Format) -> anyhow::Result<()> {
 }
 
 pub fn partners(relay: &Relay, format: Format) -> anyhow::Result<()> {
-    for PartnerStatus { domain, addresses, queued, .. } in relay.partners()? {
+    for PartnerStatus { domain, addresses, queued, fault, .. } in relay.partners()? {
         let addresses: Vec<_> = addresses.iter().map(ToString::to_string).collect();
-        let object = json!({ "domain": domain.as_str(), "addresses": addresses, "queued": queued });
-        format.line(&object, format_args!("{domain}\t{}\t{queued} queued", addresses.join(" ")))?;
+        let object = json!({ "domain": domain.as_str(), "addresses": addresses, "queued": queued, "fault": fault });
+        let state = fault.as_deref().unwrap_or("it answers");
+        format.line(
+            &object,
+            Safe(format!("{domain}\t{}\t{queued} queued\t{state}", addresses.join(" "))),
+        )?;
     }
     Ok(())
 }

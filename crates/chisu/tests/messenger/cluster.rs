@@ -8,25 +8,39 @@ use chisu_core::codec::Wire;
 use chisu_core::envelope::Envelope;
 use chisu_link::proto::mail::Item;
 use chisu_link::proto::{FetchRequest, SubmitRequest};
-use chisu_rig::{Postgres, Puppet, envelope};
+use chisu_rig::{Postgres, Puppet, Wiretap, envelope};
 
 use crate::domain::*;
 
 #[test]
 fn no_failure_of_a_node_or_the_database_loses_or_repeats_a_message() {
-    outlive_failures(1);
+    outlive_failures(1, End::Crash);
+}
+
+#[test]
+fn nodes_find_the_standby_when_the_primary_hangs() {
+    outlive_failures(0, End::Hang);
 }
 
 #[test]
 #[ignore = "takes a minute"]
 fn nor_do_many_failures() {
-    outlive_failures(8);
+    outlive_failures(8, End::Crash);
 }
 
-fn outlive_failures(rounds: usize) {
+/// What becomes of the primary in the end.
+enum End {
+    Crash,
+    Hang,
+}
+
+fn outlive_failures(rounds: usize, end: End) {
     let Some(mut primary) = Postgres::for_test().unwrap() else { return };
     let standby = primary.synchronous_standby().unwrap();
-    let mut cluster = Cluster::on(primary.url("postgres", &[&standby]));
+    let (line, direct) = (Wiretap::new().unwrap(), primary.address().to_string());
+    line.lead_to(&direct);
+    let url = primary.url("postgres", &[&standby]).replace(&direct, &line.address().to_string());
+    let mut cluster = Cluster::on(url);
     let talks: Vec<Box<dyn Talk>> = (0..3)
         .flat_map(|node| {
             [People::enrol(&cluster.domain, node), Puppets::enrol(&cluster.domain, node)]
@@ -64,7 +78,10 @@ fn outlive_failures(rounds: usize) {
         frozen.signal("STOP");
         all_go_on("a node froze");
         frozen.signal("CONT");
-        primary.crash();
+        match end {
+            End::Crash => primary.crash(),
+            End::Hang => line.hold(true),
+        }
         standby.promote().unwrap();
         all_go_on("the standby took over");
     });

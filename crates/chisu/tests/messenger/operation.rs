@@ -46,6 +46,7 @@ fn one_command_moves_a_domain_to_postgres_and_health_follows_the_database() {
     (domain.relay, domain.database) = (None, postgres.url("postgres", &[]));
     domain.run("", &["serve", "--data", "relay"]).fails(1, "chisu admin migrate");
     domain.admin(&["migrate"]).ok();
+    domain.admin(&["migrate"]).fails(1, "moved already");
     let metrics = chisu_rig::own_address().to_string();
     domain.start(&["--metrics", &metrics]);
     assert_eq!(domain.recv("bob"), ["sent through SQLite"]);
@@ -86,10 +87,21 @@ fn metrics_and_logs_name_nobody_and_a_signal_stops_the_relay_cleanly() {
     relay.signal("TERM");
     assert!(relay.0.wait().unwrap().success());
     let log = fs::read_to_string(domain.path("relay.log")).unwrap();
-    assert_eq!(field(&log, "message"), ["started", "started", "stopped"]);
+    assert_eq!(field(&log, "message"), ["founding a new domain", "started", "started", "stopped"]);
     assert!(
         !["alice", "bob", "secret"].iter().any(|word| log.contains(word) || page.contains(word))
     );
+}
+
+#[test]
+fn root_makes_no_file_in_another_users_domain() {
+    let mut domain = Domain::with(&[]);
+    domain.relay = None;
+    // Anybody else can neither give the key away nor harm its owner.
+    let is_root =
+        std::os::unix::fs::chown(domain.path("relay/master.key"), Some(65_534), None).is_ok();
+    let outcome = domain.admin(&["invite", "alice"]);
+    if is_root { outcome.fails(1, "sudo -u '#65534'") } else { drop(outcome.ok()) }
 }
 
 #[test]

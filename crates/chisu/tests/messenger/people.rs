@@ -46,6 +46,19 @@ fn every_wrong_row_is_named_and_nobody_is_invited() {
 }
 
 #[test]
+fn a_sheet_that_is_run_again_voids_no_link_and_clears_no_entry() {
+    let domain = Domain::with(&[]);
+    fs::write(domain.path("staff.csv"), "name,department\nbob,R\n").unwrap();
+    let first = field(&domain.admin(&["invite", "--csv", "staff.csv", "--json"]).ok(), "link");
+    fs::write(domain.path("staff.csv"), "name,department\nbob,\ncarol,D\n").unwrap();
+    domain.admin(&["invite", "--csv", "staff.csv"]).fails(1, "row 2: bob has a link already");
+    let printed = domain.admin(&["invite", "--csv", "staff.csv", "--update"]).ok();
+    assert!(printed.starts_with("name,department,link\nbob,,\ncarol,D,chisu://"), "{printed}");
+    domain.enrol_with("bob", &first[0]);
+    assert_eq!(field(&domain.admin(&["users", "--json"]).ok(), "department"), ["R", "D"]);
+}
+
+#[test]
 fn what_is_printed_stays_text_in_a_spreadsheet_and_reads_back_the_same() {
     let domain = Domain::with(&[]);
     fs::write(domain.path("in.csv"), "name,display_name,note\nbob,=1+1,\"@x,y\"\n").unwrap();
@@ -57,7 +70,7 @@ fn what_is_printed_stays_text_in_a_spreadsheet_and_reads_back_the_same() {
     fs::write(domain.path("out.csv"), printed).unwrap();
     assert!(
         domain
-            .admin(&["invite", "--csv", "out.csv"])
+            .admin(&["invite", "--csv", "out.csv", "--again"])
             .ok()
             .starts_with("name,display_name,note,link\n")
     );

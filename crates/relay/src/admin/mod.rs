@@ -3,15 +3,19 @@
 
 mod people;
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use chisu_core::address::{Domain, Endpoint};
 use chisu_core::identity::RelayCard;
 use chisu_core::invitation::PartnerCard;
+use chisu_link::Driver;
+use futures_util::future::join_all;
 
 pub use self::people::{Invitee, Person, Standing};
+use crate::federation::cause;
 use crate::journal::Entry;
-use crate::store::{Mailbox, Seal};
+use crate::store::Seal;
 use crate::writer::Work;
 use crate::{Deed, Error, Relay};
 
@@ -25,6 +29,8 @@ pub struct PartnerStatus {
     pub addresses: Vec<Endpoint>,
     /// The envelopes that it has not yet taken.
     pub queued: u64,
+    /// Why it did not answer just now.
+    pub fault: Option<String>,
 }
 
 impl Relay {
@@ -44,22 +50,28 @@ impl Relay {
         self.act("partner remove", domain, move |tx| tx.remove_partner(&removed))
     }
 
-    /// The partners, by name.
+    /// The partners by name, each of which is dialled.
     pub fn partners(&self) -> Result<Vec<PartnerStatus>, Error> {
-        let key = self.0.authority.storage.clone();
-        self.0.writer.run_blocking(move |tx| {
-            let mut all = Vec::new();
-            for RelayCard { domain, addresses, .. } in tx.partners()?.into_iter().map(|it| it.card)
-            {
-                let queued = tx.envelopes(Mailbox::of_partner(&key, domain.route()))?;
-                all.push(PartnerStatus { domain: domain.name, addresses, queued });
-            }
-            Ok(all)
-        })
+        let queues = self.0.writer.run_blocking(|tx| tx.queues())?;
+        let statuses = queues.into_iter().map(|(queued, card)| async move {
+            let fault = self.0.dial(&card).await.err().map(|error| cause(error.as_ref()));
+            PartnerStatus { domain: card.domain.name, addresses: card.addresses, queued, fault }
+        });
+        Driver::new().and_then(|driver| driver.run(join_all(statuses))).map_err(Error::system)
+    }
+
+    /// The addresses that devices are given.
+    pub fn addresses(&self) -> Result<Vec<Endpoint>, Error> {
+        Ok(self.0.writer.run_blocking(|tx| tx.addresses())?.advertised())
+    }
+
+    /// Stops giving devices an address. A node that is running there adds it again.
+    pub fn remove_address(&self, address: Endpoint) -> Result<(), Error> {
+        self.act("address remove", address.clone(), move |tx| tx.withdraw(address))
     }
 
     /// Shows each entry of the audit log once it is verified, and fails at the first that is not. It
-    /// also fails if the log ends before the last action that was taken from this folder.
+    /// also fails if the log lacks an entry that this folder has seen.
     pub fn audit<E: From<Error>>(
         &self,
         mut show: impl FnMut(&Deed) -> Result<(), E>,
@@ -68,19 +80,23 @@ impl Relay {
             Entry::Audited(seal) => Some(seal),
             _ => None,
         });
-        let (mut awaited, mut last) = (seals.max_by_key(|it| (it.at, it.number)), Seal::default());
+        let mut awaited: BTreeSet<Seal> = seals.collect();
+        let mut last = Seal::default();
         loop {
             let some = self.0.writer.run_blocking(move |tx| tx.deeds_after(last.number))?;
             if some.is_empty() {
-                let missing = awaited.map(|seal| seal.number.min(last.number + 1));
+                let missing = awaited.first().map(|seal| seal.number.min(last.number + 1));
                 let missing = missing.or((last.number == 0).then_some(1));
                 return missing.map_or(Ok(()), |number| Err(Error::AuditBroken(number).into()));
             }
             for signed in some {
                 let deed = signed?.verify(&last, &self.0.authority.domain.master)?;
                 last = deed.seal();
-                // A restore takes the log back too, and says so in it.
-                awaited.take_if(|it| *it == last || (deed.action == RESTORE && deed.at >= it.at));
+                awaited.remove(&last);
+                if deed.action == RESTORE {
+                    // A restore takes the log back too, and says so in it.
+                    awaited.retain(|seal| seal.at > deed.at);
+                }
                 show(&deed)?;
             }
         }
@@ -99,7 +115,7 @@ impl Relay {
     }
 
     fn card(&self) -> Result<RelayCard, Error> {
-        let addresses = self.0.writer.run_blocking(|tx| tx.addresses())?.advertised();
+        let addresses = self.addresses()?;
         if addresses.is_empty() {
             Err(Error::NeverServed)
         } else {

@@ -25,6 +25,8 @@ pub struct Invitee {
     pub display_name: Option<Label>,
     /// Likewise.
     pub department: Option<Label>,
+    /// They have a link or an account already, so only their entry changes.
+    pub is_known: bool,
 }
 
 /// One name in the domain.
@@ -37,6 +39,8 @@ pub struct Person {
     pub profile: Profile,
     /// Where they stand.
     pub standing: Standing,
+    /// They have an account.
+    pub has_joined: bool,
     /// Their devices that are not revoked.
     pub devices: Vec<DeviceId>,
     /// An admin's invitation that they have not used, and when it expires.
@@ -67,8 +71,8 @@ impl Relay {
         self.invitation("invite to restore", name, Purpose::Restore, lifetime)
     }
 
-    /// Invites many people, and gives them their entries in the directory. Somebody who has joined
-    /// gets only the entry, and `None`. After a failure it is safe to invite them all again.
+    /// Invites many people, and gives them their entries in the directory. Somebody who is known or
+    /// has joined gets only the entry, and `None`. After a failure it is safe to invite them all again.
     pub fn invite_all(
         &self,
         people: &[Invitee],
@@ -86,18 +90,6 @@ impl Relay {
         self.0.journal.keep(last.into_iter().map(Entry::Audited).collect())?;
         let link = |token| Invitation { version: V1, relay: relay.clone(), token, channel: None };
         Ok(tokens.into_iter().map(|token| token.map(link)).collect())
-    }
-
-    /// Whether each name has an account.
-    pub fn have_joined(&self, names: &[Name]) -> Result<Vec<bool>, Error> {
-        let mut joined = Vec::new();
-        for some in names.chunks(PEOPLE_AT_ONCE) {
-            let addresses: Vec<_> = some.iter().map(|name| self.address(name)).collect();
-            let accounts = self.0.writer.run_blocking(move |tx| tx.accounts(&addresses))?;
-            let has_joined = |account: Account| !account.listing.devices.is_empty();
-            joined.extend(accounts.into_iter().map(|account| account.is_some_and(has_joined)));
-        }
-        Ok(joined)
     }
 
     /// Everybody who was ever invited, by name.
@@ -133,15 +125,18 @@ impl Relay {
     /// Refuses somebody's devices and invitations while keeping their mail, or stops doing so.
     pub fn set_suspended(&self, name: &Name, suspended: bool) -> Result<(), Error> {
         let Account { address, suspended: (_, since), .. } = self.account(name)?;
-        let now = self.0.options.environment.clock.now().max(since.next());
         let action = if suspended { "suspend" } else { "resume" };
-        self.enforce(action, name, Entry::Suspended((address, (suspended, now))))
+        self.enforce(
+            action,
+            name,
+            vec![Entry::Suspended((address, (suspended, self.after(since))))],
+        )
     }
 
     /// Shuts out one device for good. With `None` it ends the whole account and deletes its backup,
     /// and the name can be invited again.
     pub fn revoke(&self, name: &Name, device: Option<DeviceId>) -> Result<(), Error> {
-        let Account { address, listing, .. } = self.account(name)?;
+        let Account { address, listing, suspended, .. } = self.account(name)?;
         let key = listing.account_key().ok_or_else(|| Error::NotJoined(name.clone()))?;
         let has = |id| listing.devices.iter().any(|listed| listed.credential.claim.device == id);
         if let Some(unknown) = device.filter(|&id| !has(id)) {
@@ -150,7 +145,12 @@ impl Relay {
         let mut random = self.0.options.environment.random.clone();
         let revocation = self.0.authority.revoke((&address, key), device, &mut random);
         let subject = device.map_or(name.to_string(), |device| format!("{name} {device}"));
-        self.enforce("revoke", subject, Entry::Revoked(revocation))
+        let mut entries = vec![Entry::Revoked(revocation)];
+        if let (None, (true, since)) = (device, suspended) {
+            // A suspension ends with its account.
+            entries.push(Entry::Suspended((address, (false, self.after(since)))));
+        }
+        self.enforce("revoke", subject, entries)
     }
 
     /// Ends an account, and invites the name again. Its contacts are told of the new key, and its
@@ -167,8 +167,13 @@ impl Relay {
             Ok(()) | Err(Error::NotJoined(_)) => {}
             Err(error) => return Err(error),
         }
-        let who = name.clone();
-        self.act("offboard", name, move |tx| tx.vacate(&who))
+        let Account { address, suspended: (_, since), .. } = self.account(name)?;
+        self.enforce("offboard", name, vec![Entry::Vacated((address, self.after(since)))])
+    }
+
+    /// Now, unless the clock has gone back since `earlier`.
+    fn after(&self, earlier: Timestamp) -> Timestamp {
+        self.0.options.environment.clock.now().max(earlier.next())
     }
 
     /// The journal comes first, so that a crash errs on the side of shutting out.
@@ -176,10 +181,10 @@ impl Relay {
         &self,
         action: &'static str,
         subject: impl Display,
-        entry: Entry,
+        entries: Vec<Entry>,
     ) -> Result<(), Error> {
-        self.0.journal.keep(vec![entry.clone()])?;
-        self.act(action, subject, |tx| entry.apply(tx))
+        self.0.journal.keep(entries.clone())?;
+        self.act(action, subject, |tx| entries.into_iter().try_for_each(|entry| entry.apply(tx)))
     }
 
     fn invitation(
@@ -198,20 +203,16 @@ impl Relay {
         let name = name.clone();
         self.0.writer.run_blocking(move |tx| tx.person(&name))
     }
-
-    fn address(&self, name: &Name) -> Address {
-        Address { name: name.clone(), domain: self.domain().clone() }
-    }
 }
 
 fn invite_or_update(
     tx: &mut Tx<'_>,
-    Invitee { name, display_name, department }: Invitee,
+    Invitee { name, display_name, department, is_known }: Invitee,
     lifetime: Duration,
 ) -> Result<(Option<Token>, Option<Seal>), Error> {
-    let token = match tx.invite(name.clone(), Purpose::Found, lifetime) {
-        Err(Error::NameTaken(_)) => None,
-        invited => Some(invited?),
+    let token = match (!is_known).then(|| tx.invite(name.clone(), Purpose::Found, lifetime)) {
+        None | Some(Err(Error::NameTaken(_))) => None,
+        Some(invited) => Some(invited?),
     };
     let is_changed = tx.change_profile(&name, |profile| {
         profile.display_name = display_name.unwrap_or(profile.display_name.clone());
@@ -232,7 +233,8 @@ fn describe(tx: &mut Tx<'_>, accounts: Vec<Account>) -> Result<Vec<Person>, Erro
         };
         let active = listing.devices.iter().filter(|it: &&Listed| !listing.revokes(&it.credential));
         let devices = active.map(|listed| listed.credential.claim.device).collect();
-        Person { address, profile: listing.profile, standing, devices, invitation }
+        let has_joined = !listing.devices.is_empty();
+        Person { address, profile: listing.profile, standing, has_joined, devices, invitation }
     };
     Ok(accounts.into_iter().zip(invitations).map(person).collect())
 }

@@ -23,13 +23,9 @@ use crate::{Error, Shared};
 pub(crate) async fn run_couriers(relay: Arc<Shared>) {
     let mut running = HashMap::<Route, (RelayCard, JoinSet<()>)>::new();
     loop {
-        let (node, key) = (relay.node, relay.authority.storage.clone());
+        let node = relay.node;
         let due = relay.writer.run(move |tx| {
-            let mut partners = Vec::new();
-            for card in tx.partners()?.into_iter().map(|partner| partner.card) {
-                partners
-                    .push((tx.envelopes(Mailbox::of_partner(&key, card.domain.route()))?, card));
-            }
+            let partners = tx.queues()?;
             Ok((!partners.is_empty() && tx.take_turn(node)?, partners))
         });
         let (has_turn, partners) = due.await.unwrap_or_default();

@@ -26,6 +26,8 @@ struct State {
     /// With the card that it was dialled by.
     line: Option<(RelayCard, Line)>,
     down_since: Option<Instant>,
+    /// Of the last failure.
+    cause: String,
     /// After a time-out, calls fail at once for a while, so that not every device waits one out.
     rest_until: Option<Instant>,
 }
@@ -96,32 +98,45 @@ impl Shared {
         } else if state.rest_until.is_some_and(|until| Instant::now() < until) {
             return Err(state.refusal());
         }
+        match self.dial(card).await {
+            Ok(line) => Ok(state.line.insert((card.clone(), line)).1.clone()),
+            Err(error) => Err(self.fail(card, state, error)),
+        }
+    }
+
+    /// An error of `None` is a time-out, here and below.
+    pub async fn dial(&self, card: &RelayCard) -> Result<Line, Option<LinkError>> {
         let dial = async {
             let line = Line::dial(card, Some(self.authority.link_key())).await?;
             let domain = self.authority.domain.name.to_string();
             line.call(GreetRequest { domain }).await.map(|_| line)
         };
-        match timeout(PATIENCE, dial).await {
-            Ok(Ok(line)) => Ok(state.line.insert((card.clone(), line)).1.clone()),
-            Ok(Err(error)) => Err(self.fail(card, state, Some(error))),
-            Err(_) => Err(self.fail(card, state, None)),
-        }
+        timeout(PATIENCE, dial).await.map_err(|_| None)?.map_err(Some)
     }
 
-    /// `None` is a time-out.
     fn fail(&self, card: &RelayCard, state: &mut State, error: Option<LinkError>) -> Refusal {
-        let partner = card.domain.name.to_string();
-        if state.down_since.is_none() {
-            let cause = error.as_ref().map_or("timed out".into(), ToString::to_string);
+        let (partner, cause) = (card.domain.name.to_string(), cause(error.as_ref()));
+        if state.down_since.is_none() || state.cause != cause {
             tracing::warn!(partner, cause, "a partner cannot be reached");
-            state.down_since = Some(Instant::now());
         }
+        state.cause = cause;
+        state.down_since.get_or_insert_with(Instant::now);
         self.metrics.partner_up.get_or_create(&[("partner", partner)]).set(0);
         (state.line, state.rest_until) = (None, error.is_none().then(|| Instant::now() + PATIENCE));
         match error {
             Some(LinkError::Refused(Refusal::NotAPartner)) => Refusal::NotAPartner,
             _ => state.refusal(),
         }
+    }
+}
+
+pub(crate) fn cause(error: Option<&LinkError>) -> String {
+    match error {
+        None => "it timed out".into(),
+        Some(LinkError::Refused(Refusal::NotAPartner)) => {
+            "it has not added this domain's card".into()
+        }
+        Some(other) => other.to_string(),
     }
 }
 

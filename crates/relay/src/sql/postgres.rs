@@ -178,28 +178,35 @@ impl Session {
         let client = wait(&driver, PATIENCE, async {
             let (client, connection) = url.connect().await?;
             tokio::spawn(connection);
-            client.batch_execute(SETTINGS).await.map(|()| client)
+            Ok::<_, Error>(client.batch_execute(SETTINGS).await.map(|()| client)?)
         })?;
         Ok(Self { client, statements: Default::default(), driver })
     }
 }
 
-fn wait<T: Send>(
+fn wait<T: Send, E: Into<Error> + Send>(
     driver: &Driver,
     patience: Duration,
-    work: impl Future<Output = Result<T, tokio_postgres::Error>> + Send,
+    work: impl Future<Output = Result<T, E>> + Send,
 ) -> Result<T, Error> {
     let done = driver.run(async { tokio::time::timeout(patience, work).await });
-    Ok(done.map_err(Error::system)?.map_err(|_| Error::Postgres("it does not answer".into()))??)
+    done.map_err(Error::system)?.map_err(|_| stalled())?.map_err(Into::into)
 }
 
 impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         match error.code() {
             Some(&SqlState::DISK_FULL) => Self::DiskFull,
+            Some(&SqlState::LOCK_NOT_AVAILABLE) => stalled(),
             _ => Self::Postgres(explain(&error)),
         }
     }
+}
+
+fn stalled() -> Error {
+    Error::Postgres(
+        "it does not answer, or is waiting for a synchronous standby that is down".into(),
+    )
 }
 
 fn lost() -> Error {

@@ -38,7 +38,7 @@ pub(crate) struct Signed {
 }
 
 /// Stands for the log up to one entry.
-#[derive(Clone, Copy, Default, PartialEq, MlsSize, MlsEncode, MlsDecode)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, MlsSize, MlsEncode, MlsDecode)]
 pub(crate) struct Seal {
     pub number: u64,
     pub at: Timestamp,
@@ -68,10 +68,7 @@ impl Signed {
 
 impl Tx<'_> {
     pub fn record(&mut self, action: &str, subject: impl Display) -> Result<Seal, Error> {
-        let sql = "SELECT number, value FROM audit ORDER BY number DESC LIMIT 1";
-        let (last, sealed) = self.sql.first(sql, &[])?.unwrap_or_default();
-        // A damaged log must not stop a revocation. The break stays, for `audit` to find.
-        let previous = self.open_deed((last, sealed)).map_or([0; 32], |it| it.deed.hash());
+        let Seal { number: last, hash: previous, .. } = self.last_seal()?;
         let (number, operator) = (last + 1, self.options.operator.clone());
         let (action, subject) = (action.into(), subject.to_string());
         let deed = Deed { version: V1, number, at: self.now, operator, action, subject, previous };
@@ -80,6 +77,14 @@ impl Tx<'_> {
         self.sql
             .execute("INSERT INTO audit VALUES (?1, ?2)", &params![number, sealed])
             .map(|()| seal)
+    }
+
+    /// A damaged log must not stop a revocation. The break stays, for `audit` to find.
+    pub fn last_seal(&mut self) -> Result<Seal, Error> {
+        let sql = "SELECT number, value FROM audit ORDER BY number DESC LIMIT 1";
+        let (number, sealed) = self.sql.first(sql, &[])?.unwrap_or_default();
+        let broken = Seal { number, ..Seal::default() };
+        Ok(self.open_deed((number, sealed)).map_or(broken, |signed| signed.deed.seal()))
     }
 
     /// Some entries, in order.

@@ -22,7 +22,7 @@ use crate::sql::params;
 pub(crate) struct Account {
     pub address: Address,
     pub listing: Listing,
-    /// Whether it is, and since when.
+    /// Whether it is, and when an admin last decided that or freed the name.
     pub suspended: (bool, Timestamp),
     /// The newest invitation that an admin made, and the newest that links a device.
     pub(super) invitations: (Blinded, Blinded),

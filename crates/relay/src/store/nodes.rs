@@ -48,6 +48,13 @@ impl Tx<'_> {
         self.put_setting(ADDRESSES, &all)
     }
 
+    pub fn withdraw(&mut self, address: Endpoint) -> Result<(), Error> {
+        let mut all = self.addresses()?;
+        let place = all.advertised.iter().position(|(known, _)| *known == address);
+        all.advertised.remove(place.ok_or(Error::NoSuchAddress(address))?);
+        self.put_setting(ADDRESSES, &all)
+    }
+
     /// Whether this node forwards to partners for now. If two ever do, mail is only repeated.
     pub fn take_turn(&mut self, node: u64) -> Result<bool, Error> {
         if self.options.database.is_none() {

@@ -71,6 +71,15 @@ impl Tx<'_> {
         self.put_partner(&Partner { card, read_until, is_removed: false })
     }
 
+    /// Each partner, with the envelopes that wait for it.
+    pub fn queues(&mut self) -> Result<Vec<(u64, RelayCard)>, Error> {
+        let cards = self.partners()?.into_iter().map(|partner| partner.card);
+        let queue = |card: RelayCard| {
+            Ok((self.envelopes(Mailbox::of_partner(self.key, card.domain.route()))?, card))
+        };
+        cards.map(queue).collect()
+    }
+
     /// Drops what is queued for it.
     pub fn remove_partner(&mut self, domain: &Domain) -> Result<(), Error> {
         let partner = self.partner_called(domain).map_err(|error| match error {

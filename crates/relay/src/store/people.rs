@@ -36,19 +36,20 @@ impl Tx<'_> {
         account.invitations.1 = Default::default();
         if ends_account {
             (account.listing.devices, account.invitations) = Default::default();
-            account.suspended = (false, self.now.max(account.suspended.1.next()));
             self.drop_backup(&account.address.name)?;
             self.disown_blobs(&account.address.name)?;
         }
         self.publish(&mut account)
     }
 
-    /// Takes a name that has no account out of the directory.
-    pub fn vacate(&mut self, name: &Name) -> Result<(), Error> {
-        let mut account = self.person(name)?;
+    /// Takes a name that has no account out of the directory, unless there has been a later decision.
+    pub fn vacate(&mut self, address: &Address, at: Timestamp) -> Result<(), Error> {
+        let mut account = self.account(address)?.unwrap_or_else(|| Account::new(address.clone()));
+        if account.suspended.1 >= at || !account.listing.devices.is_empty() {
+            return Ok(());
+        }
         (account.listing.profile, account.invitations) = Default::default();
-        account.suspended = (false, self.now.max(account.suspended.1.next()));
-        account.listing.is_vacant = true;
+        (account.suspended, account.listing.is_vacant) = ((false, at), true);
         self.publish(&mut account)
     }
 

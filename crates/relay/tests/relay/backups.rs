@@ -1,14 +1,16 @@
 //! A relay's backup, its return, and the move to PostgreSQL.
 
 use chisu_core::passphrase::Cost;
+use chisu_core::profile::Profile;
 use chisu_link::Refusal;
-use chisu_relay::{Error, Relay};
+use chisu_relay::{Error, Relay, Standing};
 use chisu_rig::Puppet;
 
 use crate::domain::*;
 
 on_both_databases!(
     a_restore_brings_back_mail_and_blobs_and_no_revoked_device,
+    a_restore_keeps_what_was_decided_about_a_name_and_its_next_holder,
     a_backup_made_under_load_is_of_one_moment,
     a_restore_that_fails_changes_nothing,
 );
@@ -32,6 +34,36 @@ fn a_restore_brings_back_mail_and_blobs_and_no_revoked_device(mut domain: Domain
     assert_eq!(refusal(idler.connect()), Refusal::Suspended);
     assert!(Puppet::redeem(&unused).is_err());
     domain.relay().audit(|_| Ok::<_, Error>(())).unwrap();
+}
+
+fn a_restore_keeps_what_was_decided_about_a_name_and_its_next_holder(mut domain: Domain) {
+    let people = ["reset", "left", "replaced"];
+    for who in people {
+        domain.enrol(who);
+        let profile = Profile { display_name: "old".parse().unwrap(), ..Profile::default() };
+        domain.relay().set_profile(&name(who), profile).unwrap();
+        domain.relay().set_suspended(&name(who), true).unwrap();
+    }
+    let backup = back_up(&domain);
+    Puppet::enrol(&domain.relay().reset(&name("reset"), DAY).unwrap()).unwrap();
+    domain.relay().set_suspended(&name("reset"), true).unwrap();
+    people[1..].iter().for_each(|who| domain.relay().offboard(&name(who)).unwrap());
+    domain.enrol("replaced");
+
+    domain.stop();
+    domain.clock.advance(DAY);
+    restore(&domain, PASSPHRASE, &backup).unwrap();
+    domain.start();
+    let next = domain.enrol("replaced");
+    domain.start();
+    next.connect().unwrap();
+    let found = domain.relay().people().unwrap();
+    let found: Vec<_> =
+        found.iter().map(|it| (it.standing, it.profile.display_name.as_str())).collect();
+    assert_eq!(
+        found,
+        [(Standing::Offboarded, ""), (Standing::Active, ""), (Standing::Suspended, "old")]
+    );
 }
 
 fn a_backup_made_under_load_is_of_one_moment(mut domain: Domain) {
@@ -69,6 +101,8 @@ fn a_restore_that_fails_changes_nothing(mut domain: Domain) {
         assert!(matches!(restore(&domain, PASSPHRASE, damaged), Err(Error::Backup(_))));
     }
     assert!(matches!(restore(&domain, PASSPHRASE, &foreign), Err(Error::OtherBackup(_))));
+    std::fs::write(domain.data().join("revocations.log"), "0123\n").unwrap();
+    assert!(matches!(restore(&domain, PASSPHRASE, &backup), Err(Error::OtherJournal(_))));
     domain.start();
     assert_eq!(mail(&alice), ["after"]);
 }

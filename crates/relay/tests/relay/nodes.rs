@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use chisu_core::identity::RelayCard;
-use chisu_link::proto::FetchRequest;
+use chisu_link::proto::{FetchRequest, FindRequest};
 use chisu_link::{Refusal, Tcp, Transport};
 use chisu_relay::{Error, Relay};
 use chisu_rig::Puppet;
@@ -47,6 +47,29 @@ fn what_one_node_takes_another_serves_and_wakes_its_devices_for() {
         domain.relay().revoke(&name("bob"), None).unwrap();
         assert_eq!(refusal(waiting.join().unwrap()), Refusal::Revoked);
     });
+}
+
+#[test]
+fn every_node_knows_the_end_of_the_audit_log_and_a_gone_nodes_address_can_be_removed() {
+    let Some(domain) = Domain::on_postgres() else { return };
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["master.key", "relay.key", "storage.key"] {
+        std::fs::copy(domain.data().join(name), folder.path().join(name)).unwrap();
+    }
+    let second = Relay::open(folder.path(), domain.options.clone()).unwrap();
+    let server = second.listen(Some("127.0.0.1:0"), &[]).unwrap();
+    let mut alice = domain.enrol("alice");
+    let gone = alice.card.addresses.remove(0);
+    // A search brings the node up to date.
+    alice.connect().unwrap().call(FindRequest::default()).unwrap();
+    domain.tamper("DELETE FROM audit WHERE number = 2");
+    assert!(matches!(second.audit(|_| Ok(())), Err(Error::AuditBroken(2))));
+
+    second.remove_address(gone).unwrap();
+    assert_eq!(
+        domain.invite("bob").relay.addresses,
+        [server.address().to_string().parse().unwrap()]
+    );
 }
 
 #[test]

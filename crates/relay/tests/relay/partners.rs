@@ -27,7 +27,8 @@ fn mail_for_a_partner_waits_on_disk_until_it_answers(mut home: Domain) {
     home.start();
     // Past the turn of the node that has stopped.
     home.clock.advance(DAY);
-    assert_eq!(home.relay().partners().unwrap()[0].queued, 20);
+    let status = home.relay().partners().unwrap().remove(0);
+    assert!(status.queued == 20 && status.fault.is_some());
 
     away.start();
     assert_eq!(take_mail(&bob.connect().unwrap()), texts);
@@ -104,6 +105,9 @@ fn a_partner_is_known_by_its_key_and_speaks_only_for_its_own_people() {
 fn a_card_cannot_take_the_place_of_this_domain_or_of_a_partner() {
     let [home, away, twin] = ["example.org", "example.com", "example.com"].map(Domain::called);
     befriend(&home, &away);
+    away.relay().remove_partner(home.relay().domain()).unwrap();
+    let fault = home.relay().partners().unwrap().remove(0).fault;
+    assert_eq!(fault.as_deref(), Some("it has not added this domain's card"));
     assert!(matches!(home.relay().add_partner(card(&home)), Err(Error::PartnerClash(_))));
     assert!(matches!(home.relay().add_partner(card(&twin)), Err(Error::PartnerKeyChanged(_))));
 }

@@ -20,6 +20,7 @@ on_both_databases!(
 fn people_are_found_by_pinyin_and_no_row_names_them(domain: Domain) {
     let invitee = |number: usize| Invitee {
         name: name(&format!("staff{number}")),
+        is_known: false,
         display_name: Some(["张三丰", "李四光"][number % 2].parse().unwrap()),
         department: Some(["研发部", "财务部", "研发部"][number % 3].parse().unwrap()),
     };
@@ -96,8 +97,12 @@ fn the_audit_log_shows_any_change_gap_or_missing_end(domain: Domain) {
     let all =
         ["found example.org", "invite alice", "suspend alice", "revoke alice", "offboard alice"];
     assert_eq!(audit().unwrap(), all);
+    domain.tamper("DELETE FROM audit WHERE number = 5");
+    assert!(matches!(audit(), Err(Error::AuditBroken(5))));
+    // Later entries fill the gap with a sound chain.
+    ["bob", "carol"].iter().for_each(|name| drop(domain.invite(name)));
+    assert!(matches!(audit(), Err(Error::AuditBroken(5))));
     for (statement, at) in [
-        ("DELETE FROM audit WHERE number = 5", 5),
         ("DELETE FROM audit WHERE number = 3", 3),
         ("UPDATE audit SET value = (SELECT value FROM audit WHERE number = 1) WHERE number = 2", 2),
         ("DELETE FROM audit", 1),
