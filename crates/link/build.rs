@@ -5,6 +5,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let descriptors = protox::compile(["relay.proto"], ["proto"])?;
     tonic_prost_build::configure()
         .build_transport(false)
+        .codec_path("crate::codec::Codec")
         .bytes(".chisu.v1.PutBlobRequest.data")
         .bytes(".chisu.v1.GetBlobReply.data")
         .skip_debug([".chisu.v1.RedeemRequest", ".chisu.v1.PartialKey", ".chisu.v1.RedeemReply"])

@@ -7,8 +7,10 @@
 
 mod calls;
 mod client;
+mod codec;
 mod driver;
 mod error;
+mod gathered;
 mod line;
 mod memory;
 mod server;

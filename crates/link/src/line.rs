@@ -21,6 +21,7 @@ use tonic::Status;
 use tonic::body::Body;
 use tower::util::BoxCloneSyncService;
 
+use crate::gathered::Gathered;
 use crate::proto::relay_client::RelayClient;
 use crate::{Call, LinkError, MAX_WAIT, Reply, Request, calls, tls};
 
@@ -123,7 +124,7 @@ async fn dial(
         TlsConnector::from(config).connect(tls::no_name(), socket).await.map_err(failed)?;
     let (sender, connection) = http2::Builder::new(TokioExecutor::new())
         .max_frame_size(crate::HTTP2_FRAME_BYTES)
-        .handshake(TokioIo::new(stream))
+        .handshake(TokioIo::new(Gathered::new(stream)))
         .await
         .map_err(|error| unreachable(address, error))?;
     tokio::spawn(connection);

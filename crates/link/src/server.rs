@@ -18,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::Status;
 use tower::Service as _;
 
+use crate::gathered::Gathered;
 use crate::memory::{Charged, Room, Tab};
 use crate::proto::relay_server::RelayServer;
 use crate::{Call, Refusal, Reply, Request, tls};
@@ -109,7 +110,7 @@ impl Host {
             .max_concurrent_streams(MAX_CALLS_AT_ONCE)
             .max_frame_size(crate::HTTP2_FRAME_BYTES)
             .keep_alive_interval(PING_INTERVAL)
-            .serve_connection(TokioIo::new(stream), service);
+            .serve_connection(TokioIo::new(Gathered::new(stream)), service);
         tokio::pin!(connection);
         let is_stranger = async {
             sleep(HELLO_TIMEOUT).await;
