@@ -28,7 +28,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let mut nodes = [start(0)?, start(1)?, start(2)?];
     for name in ["alice", "bob"] {
         let link = domain.output(&format!("admin --data relay {database} invite {name}"))?;
-        domain.output(&format!("--home {name} join {link}"))?;
+        let joined = domain.command(&format!("--home {name} join {link}")).output()?;
+        ensure!(joined.status.success(), "{}", String::from_utf8_lossy(&joined.stderr));
     }
     let mut talk = Talk::start(&domain)?;
     talk.seconds_for_one()?;
@@ -45,14 +46,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     print("failover: a node is killed, the worst of three", &time(worst), "5 s");
 
     settle();
-    let crashed_at = Instant::now();
     primary.start("")?;
-    talk.seconds_for_one()?;
-    print(
-        "failover: PostgreSQL crashes and restarts",
-        &time(crashed_at.elapsed().as_secs_f64()),
-        "",
-    );
+    print("failover: PostgreSQL is back from a crash", &time(talk.seconds_for_one()?), "");
 
     settle();
     let crashed_at = Instant::now();

@@ -41,7 +41,8 @@ pub async fn groups(site: &Site, sizes: Sizes) -> anyhow::Result<()> {
 pub async fn overload(site: &Site, sizes: Sizes) -> anyhow::Result<()> {
     let (group, mut pairs) = (Group::of(site, sizes), bystanders(site).await?);
     let lines = dial_all(group.members).await?;
-    let carried = group.keep_busy(&lines[..SENDERS], sizes.span / 2, Group::commit).await?;
+    let carried =
+        group.keep_busy(&lines[..SENDERS.min(lines.len())], sizes.span / 2, Group::commit).await?;
     let (start, before) = (Instant::now(), group.accepted.get());
     let count = (10.0 * carried * sizes.span.as_secs_f64()) as usize;
     let offered = stream::iter(0..count)
@@ -181,7 +182,8 @@ impl<'a> Group<'a> {
     }
 }
 
-const SENDERS: usize = 20;
+/// Enough that the relay always has a full batch waiting.
+const SENDERS: usize = 48;
 
 /// Nearly all that one account may have.
 const CONNECTIONS: usize = 60;

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use chisu_core::private_files;
+use rusqlite::config::DbConfig;
 use rusqlite::ffi::SQLITE_IOERR_SHMSIZE;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, ToSql, params_from_iter};
@@ -20,6 +21,8 @@ impl Sqlite {
         let sql = Connection::open(path)?;
         sql.busy_timeout(BUSY_TIMEOUT)?;
         sql.set_prepared_statement_cache_capacity(128);
+        // Or a statement whose LIMIT is a parameter is compiled again for each use.
+        sql.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         // FULL syncs the log at each commit, which is what "accepted" promises.
         sql.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;

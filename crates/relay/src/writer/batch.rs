@@ -22,6 +22,8 @@ pub(super) struct Desk {
     waiting: HashMap<Mailbox, Vec<Visitor>>,
     may_wait: bool,
     tidied_at: Instant,
+    /// A running mean.
+    commit_time: Duration,
 }
 
 pub(super) struct Visitor {
@@ -61,8 +63,8 @@ impl Desk {
         options: Arc<Options>,
         metrics: Arc<Metrics>,
     ) -> Self {
-        let (waiting, tidied_at) = (HashMap::new(), Instant::now());
-        Self { sql, authority, options, metrics, waiting, may_wait: true, tidied_at }
+        let (waiting, tidied_at, commit_time) = (HashMap::new(), Instant::now(), Duration::ZERO);
+        Self { sql, authority, options, metrics, waiting, may_wait: true, tidied_at, commit_time }
     }
 
     pub fn serve(mut self, queue: &mpsc::Receiver<Task>) {
@@ -72,8 +74,12 @@ impl Desk {
                 let Ok(task) = queue.recv() else { return };
                 self.take(task, &mut batch);
             }
+            // A slow disk is worth a short wait for the calls that are still streaming in.
+            let gap =
+                if self.commit_time > SLOW_COMMIT { self.commit_time / 8 } else { Duration::ZERO };
+            let last_call = Instant::now() + self.commit_time;
             while batch.weight < BATCH_WEIGHT
-                && let Ok(task) = queue.try_recv()
+                && let Ok(task) = queue.recv_timeout(gap.min(last_call - Instant::now()))
             {
                 self.take(task, &mut batch);
             }
@@ -141,7 +147,10 @@ impl Desk {
         let findings = tx.end_visits(&served)?;
         tx.settle()?;
         let changed: Vec<i64> = tx.changed().iter().map(|mailbox| mailbox.0).collect();
-        self.sql.commit(&changed).map(|()| Outcome { posted, verdicts, findings })
+        let start = Instant::now();
+        self.sql.commit(&changed)?;
+        self.commit_time = (7 * self.commit_time + start.elapsed().min(4 * SLOW_COMMIT)) / 8;
+        Ok(Outcome { posted, verdicts, findings })
     }
 
     /// Returns the start of the next batch.
@@ -192,6 +201,8 @@ fn wake<'a>(
     let visitors = changed.into_iter().filter_map(|mailbox| waiting.remove(mailbox)).flatten();
     visitors.filter(|visitor| !visitor.answer.is_closed()).collect()
 }
+
+const SLOW_COMMIT: Duration = Duration::from_millis(2);
 
 /// Of the replies of one batch.
 const MAX_MAIL_BYTES: u64 = 16 << 20;
