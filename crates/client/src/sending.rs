@@ -9,9 +9,9 @@ use chisu_core::ids::{EntryId, MessageId};
 use chisu_core::limits::MAX_TEXT_BYTES;
 use chisu_core::roster::{Change, RuleError};
 
-use crate::files::Upload;
+use crate::files::{Upload, discard};
 use crate::thread::{Preferences, Thread, Timer, share};
-use crate::vault::{Outgoing, Tx};
+use crate::vault::{BLANK, Outgoing, Tx};
 use crate::{Chat, Client, Error, Failure, Message, Meter, Staged, Status};
 
 /// A message to queue.
@@ -59,6 +59,32 @@ impl Client {
         let staged = file.map(|_| self.stage_again(message, meter)).transpose()?;
         let draft = Draft { text: &text, file: staged.as_ref(), ..Draft::default() };
         self.write_in(&to.into(), |tx, thread| self.queue_post(tx, thread, &draft, true))
+    }
+
+    /// Queues a failed message afresh, as it was but for mentions of those who have left, and erases
+    /// the failed one from this device. Any other message is [`Error::NoSuchEntry`].
+    pub fn resend(&mut self, message: EntryId, meter: Meter<'_>) -> Result<EntryId, Error> {
+        let (chat, Message { mut post, .. }) = self.own_message(message)?;
+        let staged = post.file.as_ref().map(|_| self.stage_again(message, meter)).transpose()?;
+        let id = self.write_in(&chat, |tx, thread| {
+            // Checked in the transaction, so that of two at once only one sends.
+            let failed = tx.entry(message)?.filter(|row| {
+                row.message().is_some()
+                    && matches!(row.stored.entry.status, Some(Status::Failed(_)))
+            });
+            let mut failed = failed.ok_or(Error::NoSuchEntry(message))?;
+            failed.stored.entry.item = BLANK;
+            tx.put_entry(&failed)?;
+            if staged.is_some() {
+                discard(tx, message)?;
+            }
+            post.mentions.retain(|who| thread.includes(who));
+            let Post { text, reply_to, mentions, forwarded, .. } = &post;
+            let draft =
+                Draft { text, key: None, file: staged.as_ref(), reply_to: *reply_to, mentions };
+            self.queue_post(tx, thread, &draft, *forwarded)
+        })?;
+        self.discard_files().map(|()| id)
     }
 
     /// Replaces the text of one of this account's messages. Like the next two, it returns an id whose

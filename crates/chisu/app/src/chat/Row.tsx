@@ -1,5 +1,6 @@
 /** One entry of a conversation. */
 
+import { useMutation } from "@tanstack/react-query";
 import { Check, CheckCheck, CircleAlert, Clock, Forward, Timer } from "lucide-react";
 import { memo, type MouseEvent, type ReactNode, useState } from "react";
 import { call } from "../api/call";
@@ -87,14 +88,7 @@ export const Row = memo(function Row(props: Props): ReactNode {
             {item.delivery?.failure && (
               <p className="failure">
                 {reason(t, item.delivery.failure)}
-                {mayPost && (
-                  <Button
-                    look="quiet"
-                    onPress={() => void call("resend", { id: entry.id }).catch(complain)}
-                  >
-                    {t.sendAgain}
-                  </Button>
-                )}
+                {mayPost && <SendAgain id={entry.id} />}
               </p>
             )}
           </div>
@@ -103,6 +97,19 @@ export const Row = memo(function Row(props: Props): ReactNode {
     </article>
   );
 });
+
+function SendAgain({ id }: { id: string }): ReactNode {
+  const t = useText();
+  const { mutate, isPending, isSuccess } = useMutation({
+    mutationFn: () => call("resend", { id }),
+    onError: complain,
+  });
+  return (
+    <Button look="quiet" isPending={isPending || isSuccess} onPress={() => mutate()}>
+      {t.sendAgain}
+    </Button>
+  );
+}
 
 function Bubble({ entry, message }: { entry: Entry; message: Message }): ReactNode {
   const t = useText();

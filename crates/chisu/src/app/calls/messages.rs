@@ -1,6 +1,6 @@
 //! Sending, and acting on messages.
 
-use chisu_client::{Chat, Draft, EntryId, Error};
+use chisu_client::{Draft, EntryId};
 use serde::Deserialize;
 use ts_rs::TS;
 
@@ -46,7 +46,10 @@ pub fn send(desk: &mut Desk, Post { chat, text, file, reply_to, mentions }: Post
         mentions: &mentions,
         ..Draft::default()
     };
-    queue(desk, desk.chat(&chat)?, draft)
+    for id in desk.client.queue_all(desk.chat(&chat)?, &[draft])? {
+        upload(desk, id)?;
+    }
+    Ok(())
 }
 
 pub fn edit(desk: &mut Desk, Wording { id, text }: Wording) -> Outcome<()> {
@@ -65,40 +68,22 @@ pub fn react(desk: &mut Desk, Wording { id, text }: Wording) -> Outcome<()> {
 pub fn forward(desk: &mut Desk, Forward { id, to }: Forward) -> Outcome<()> {
     let (id, to) = (id.parse()?, desk.chat(&to)?);
     let copy = desk.metered(id, |client, meter| client.forward(id, to, meter))?;
-    if desk.client.entry(copy)?.has_file() {
-        upload(desk, copy);
-    }
-    Ok(())
+    upload(desk, copy)
 }
 
-/// Sends a failed message again, as a new one.
+/// Sends a failed message again, as a new one that takes its place.
 pub fn resend(desk: &mut Desk, OneMessage { id }: OneMessage) -> Outcome<()> {
-    let entry = desk.client.entry(id.parse()?)?;
-    let post = &entry.message().ok_or(Error::NoSuchEntry(entry.id))?.post;
-    if post.file.is_some() {
-        // Only forwarding copies a file that is in the vault.
-        return forward(desk, Forward { id, to: crate::app::views::chat_id(&entry.conversation) });
-    }
-    let draft = Draft {
-        text: &post.text,
-        reply_to: post.reply_to,
-        mentions: &post.mentions,
-        ..Draft::default()
-    };
-    queue(desk, entry.conversation.clone(), draft)
+    let id = id.parse()?;
+    let copy = desk.metered(id, |client, meter| client.resend(id, meter))?;
+    upload(desk, copy)
 }
 
-fn queue(desk: &mut Desk, chat: Chat, draft: Draft<'_>) -> Outcome<()> {
-    for id in desk.client.queue_all(chat, &[draft])? {
-        if draft.file.is_some() {
-            upload(desk, id);
-        }
+/// A message's file goes on a thread of its own, so that mail keeps coming meanwhile. If that
+/// fails, a sync takes over.
+fn upload(desk: &Desk, id: EntryId) -> Outcome<()> {
+    if !desk.client.entry(id)?.has_file() {
+        return Ok(());
     }
-    Ok(())
-}
-
-/// On a thread of its own, so that mail keeps coming meanwhile. If it fails, a sync takes over.
-fn upload(desk: &Desk, id: EntryId) {
     let (app, session) = (desk.app.clone(), desk.session.clone());
     std::thread::spawn(move || {
         session.work(app, |desk| {
@@ -107,4 +92,5 @@ fn upload(desk: &Desk, id: EntryId) {
             Ok(uploaded?)
         })
     });
+    Ok(())
 }
