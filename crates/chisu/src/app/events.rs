@@ -71,7 +71,7 @@ pub async fn stream(State(app): State<Arc<App>>, headers: HeaderMap) -> impl Int
     // Subscribed first, so that nothing falls between the hello and the rest.
     let session = app.session_for(&headers).map(|session| (session.events.subscribe(), session));
     let (phase, health, events) = match session {
-        Some((events, session)) if !session.waker.is_closed() => {
+        Some((events, session)) if session.is_open() => {
             (Phase::Open, hold(&session.health).clone(), Some(events))
         }
         // A vault that cannot be read says why when it is unlocked.
@@ -81,7 +81,10 @@ pub async fn stream(State(app): State<Arc<App>>, headers: HeaderMap) -> impl Int
     let (proof, preferences) = (app.proof.reveal().into(), *hold(&app.preferences));
     let later = stream::unfold(events, |events| async {
         let Some(mut events) = events else { return std::future::pending().await };
-        Some((events.recv().await.ok()?, Some(events)))
+        let event = events.recv().await.ok()?;
+        // A locked session may still be at its last work, of which no window hears.
+        let rest = (!matches!(event, Event::Locked)).then_some(events);
+        Some((event, rest))
     });
     let events = stream::iter([Event::Hello { proof, phase, preferences, health }]).chain(later);
     let lines = events.map(|event| serde_json::to_string(&event).map(|line| line + "\n"));

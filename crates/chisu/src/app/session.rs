@@ -70,12 +70,16 @@ impl Session {
         Ok(session)
     }
 
-    /// A call that is under way keeps its client until it ends, which without a relay is soon.
+    /// A call that is under way keeps its client until it ends, which is soon once the waker is
+    /// closed too.
     pub fn close(&self) {
-        self.waker.close();
         hold(&self.clients).clear();
         *hold(&self.pending) = Pending::default();
         self.tell(Event::Locked);
+    }
+
+    pub fn is_open(&self) -> bool {
+        !hold(&self.clients).is_empty()
     }
 
     /// Gives `work` a client of its own, so that a slow call holds up no other.

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
 use axum::http::HeaderMap;
 use chisu_client::{Client, Options, Waker};
@@ -24,6 +24,8 @@ pub struct App {
     pub options: Options,
     pub preferences: Mutex<Preferences>,
     pub quit: Notify,
+    /// Held while a locked session does its last work.
+    finishing: RwLock<()>,
     session: Mutex<Option<Arc<Session>>>,
     /// Guesses at the passphrase take turns, and so do changes to the home.
     entering: Mutex<()>,
@@ -39,6 +41,7 @@ impl App {
             options: Options { threads: process::threads()?, ..Options::default() },
             preferences: Mutex::new(Preferences::load(home)),
             quit: Notify::new(),
+            finishing: RwLock::default(),
             session: Mutex::default(),
             entering: Mutex::default(),
         }))
@@ -73,17 +76,25 @@ impl App {
         self.session().filter(|session| session.key.is_in(headers, KEY_HEADER))
     }
 
-    pub fn lock(&self) {
-        self.lock_if(|_| true);
+    /// Locks the windows at once, and cuts off the relay after `last_work`.
+    pub fn lock_and(&self, last_work: impl FnOnce()) {
+        let _finishing = self.finishing.read().unwrap_or_else(PoisonError::into_inner);
+        let Some(session) = hold(&self.session).take() else { return };
+        session.close();
+        last_work();
+        session.waker.close();
+    }
+
+    /// Waits until no locked session uses the vault, so that it can be moved.
+    pub fn wait_for_last_work(&self) {
+        drop(self.finishing.write());
     }
 
     pub fn lock_if_idle(&self) {
         let limit = u64::from(hold(&self.preferences).idle_seconds);
-        self.lock_if(|session| limit > 0 && session.idle_for().as_secs() >= limit);
-    }
-
-    fn lock_if(&self, condition: impl FnOnce(&Session) -> bool) {
-        if let Some(session) = hold(&self.session).take_if(|session| condition(session)) {
+        let is_idle = |session: &Session| limit > 0 && session.idle_for().as_secs() >= limit;
+        if let Some(session) = hold(&self.session).take_if(|session| is_idle(session)) {
+            session.waker.close();
             session.close();
         }
     }

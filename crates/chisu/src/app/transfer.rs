@@ -43,8 +43,10 @@ pub async fn stage(
     Query(Named { name }): Query<Named>,
     body: Body,
 ) -> Outcome<Json<String>> {
-    let input =
-        SyncIoBridge::new(StreamReader::new(body.into_data_stream().map_err(io::Error::other)));
+    // The idle lock must not cut off a file that somebody has sent and walked away from.
+    let busy = session.clone();
+    let pieces = body.into_data_stream().inspect_ok(move |_| busy.touch());
+    let input = SyncIoBridge::new(StreamReader::new(pieces.map_err(io::Error::other)));
     let work = move |desk: &mut Desk| {
         let (staged, handle) = (desk.client.stage(&name, input, &|_, _| ())?, Token::random());
         hold(&desk.session.pending).files.insert(handle.reveal().into(), staged);

@@ -2,6 +2,8 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use chisu_client::{Client, Invitation, RecoveryCode};
 use chisu_core::private_files;
@@ -27,6 +29,7 @@ pub struct Join {
 pub fn join(app: &App, Join { link, passphrase, code, afresh }: Join) -> Outcome<String> {
     let (invitation, home): (Invitation, _) = (link.0.parse()?, &app.home);
     let code: Option<RecoveryCode> = code.map(|code| code.0.parse()).transpose()?;
+    app.wait_for_last_work();
     let session = app.enter(|options| {
         if app.session().is_some() {
             return Err(Failure::new(
@@ -55,24 +58,36 @@ pub fn set_language(app: &App, language: Language) -> Outcome<()> {
     Ok(preferences.save(&app.home)?)
 }
 
-/// Somebody is at the window. Nothing else puts off the lock, so arriving mail does not.
+/// Somebody is at the window. Only this and a file from the window put off the lock.
 pub fn touch(desk: &mut Desk, (): ()) -> Outcome<()> {
     desk.session.touch();
     Ok(())
 }
 
 pub fn lock(desk: &mut Desk, (): ()) -> Outcome<()> {
-    desk.app.lock();
+    desk.app.lock_and(|| finish(desk));
     Ok(())
 }
 
-/// Sends what is queued and backs up first, if the relay is there.
 pub fn quit(desk: &mut Desk, (): ()) -> Outcome<()> {
-    if hold(&desk.session.health).connection.is_none() {
-        desk.client.sync().and_then(|_| desk.client.back_up()).ok();
-    }
+    finish(desk);
     desk.app.quit.notify_one();
     Ok(())
+}
+
+/// Sends what is queued and backs up, if the relay is there. What is left waits for the next unlock.
+fn finish(desk: &Desk) {
+    if hold(&desk.session.health).connection.is_none()
+        && let Ok(mut client) = desk.client.try_clone()
+    {
+        let (done, wait) = mpsc::channel();
+        std::thread::spawn(move || {
+            let is_done = client.sync().and_then(|_| client.back_up()).is_ok();
+            drop(client);
+            done.send(is_done)
+        });
+        wait.recv_timeout(LONGEST_FINISH).ok();
+    }
 }
 
 /// Moves the home's device into a folder inside it, and moves it back if no other takes its place.
@@ -100,3 +115,6 @@ fn move_device(from: &Path, to: &Path) -> Outcome<()> {
 }
 
 const SET_ASIDE: &str = "set-aside-";
+
+/// How long a slow relay can keep the keys in memory after a lock.
+const LONGEST_FINISH: Duration = Duration::from_secs(30);
