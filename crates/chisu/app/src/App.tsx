@@ -1,13 +1,13 @@
 import { type ReactNode, useEffect, useLayoutEffect, useState } from "react";
 import { I18nProvider } from "react-aria-components";
 import { Chat } from "./chat/Chat";
+import { leave } from "./dialogs/Leaving";
 import { Closed, Gate, GateCard } from "./gate/Gate";
 import { KeepCode } from "./gate/KeepCode";
 import { Sidebar } from "./sidebar/Sidebar";
 import { openChat, useApp } from "./state/app";
 import { useConversations } from "./state/conversations";
 import { useAccount } from "./state/queries";
-import { leave } from "./state/session";
 import { useText } from "./text";
 import { Dialogs, isDialogOpen } from "./ui/Dialog";
 import { Toasts } from "./ui/Toasts";

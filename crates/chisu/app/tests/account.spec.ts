@@ -1,7 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect } from "@playwright/test";
 import { PASSPHRASE, test } from "./domain";
+import type { Window } from "./window";
 
 test("somebody joins, keeps the code, locks, forgets the passphrase and restores", async ({
   domain,
@@ -42,7 +44,6 @@ test("somebody joins, keeps the code, locks, forgets the passphrase and restores
   await expect(alice.listed("Notes to self")).toContainText("Draft half a thought");
   await alice.press("Lock", "Forgot your passphrase?", /Restore an account/);
 
-  await domain.run("alice", ["backup", "create"]);
   await alice.field("Restore link").fill(link);
   await alice.field("Recovery code").fill(code.replace(/\s+/g, " "));
   await alice.choosePassphrase("a second passphrase");
@@ -130,3 +131,23 @@ test("settings last, an idle window locks, and quitting closes it", async ({ dom
   await alice.call("setPreferences", { idleSeconds: 2 });
   await alice.sees("Chisu is locked");
 });
+
+for (const [activity, act] of [
+  ["a key", (window: Window) => window.keys("Shift")],
+  ["a file on its way", (window: Window) => window.call("stage?name=a", {})],
+] as const) {
+  test(`${activity} puts off the idle lock`, async ({ domain }) => {
+    // A machine that stalls past the limit locks before the activity, so it gets a longer one.
+    for (const idleSeconds of [4, 12, 36]) {
+      await domain.join(`u${idleSeconds}`);
+      const window = await domain.unlocked(`u${idleSeconds}`);
+      await window.call("setPreferences", { idleSeconds }).catch(() => null);
+      await setTimeout(idleSeconds * 600);
+      const actedAt = Date.now();
+      await act(window).catch(() => null);
+      await window.sees("Chisu is locked");
+      if (Date.now() - actedAt >= idleSeconds * 1000) return;
+    }
+    throw new Error("the lock came as early as it would have anyway");
+  });
+}

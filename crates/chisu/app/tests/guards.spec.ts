@@ -71,11 +71,19 @@ test("the app answers only its own window", async ({ domain }) => {
   await test.step("a window does not take another program on its port for the app", async () => {
     await alice.unlock();
     const hello = { type: "hello", proof: "", phase: "locked", preferences: {}, health: {} };
-    const standIn = createServer((_, reply) => reply.write(`${JSON.stringify(hello)}\n`));
+    const asked: unknown[] = [];
+    const standIn = createServer(({ url }, reply) => {
+      asked.push(url);
+      reply.write(`${JSON.stringify(hello)}\n`);
+    });
+    // The window would soon give up on an empty port.
+    const listening = new Promise((resume) => standIn.on("listening", resume));
+    await alice.page.route("**/api/events", (route) => listening.then(() => route.continue()));
     standIn.on("error", () => setTimeout(() => standIn.listen(Number(port), "127.0.0.1"), 20));
     standIn.listen(Number(port), "127.0.0.1").unref();
     await alice.press("Settings", "Quit Chisu");
     await alice.sees("Chisu has closed");
+    expect(asked).toContain("/api/events");
     standIn.close().closeAllConnections();
   });
 });

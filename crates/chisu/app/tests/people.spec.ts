@@ -26,6 +26,7 @@ test("a group is made and run, by keyboard alone", async ({ domain }) => {
   await bob.sees("alice created the group with bob");
   await bob.say("On it");
   await alice.hasStatus("please check", /read by 1/);
+  await expect(bob.message("please check").locator(".mention")).toHaveText("@bob");
   await bob.look("group");
 
   await alice.press("Details", "Add members");

@@ -159,6 +159,16 @@ export class Window {
     await this.use(this.page.getByRole("tab", { name: tab }));
   }
 
+  async attach(name: string, content: string) {
+    const [chooser] = await Promise.all([
+      this.page.waitForEvent("filechooser"),
+      this.press("Attach files"),
+    ]);
+    await chooser.setFiles({ name, mimeType: "text/plain", buffer: Buffer.from(content) });
+    await expect(this.button(`Remove ${name}`)).toBeVisible();
+    await expect(this.field("Message")).toBeFocused();
+  }
+
   /** Pastes or drops a file, as the system would hand it over. */
   async give(how: "paste" | "drop", name: string, type: string, content: Buffer) {
     const data = await this.page.evaluateHandle(
@@ -201,6 +211,10 @@ export class Window {
         dispatchEvent(new Event("languagechange"));
         return new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)));
       }, language);
+      if (language === "zh-CN") {
+        for (const heading of await page.getByRole("alertdialog").getByRole("heading").all())
+          await expect.soft(heading, name).toHaveText(/\p{Script=Han}/u);
+      }
       const folder = process.env.CHISU_SCREENSHOTS;
       if (folder) await page.screenshot({ path: join(folder, `${name}-${colorScheme}.png`) });
       const { violations } = await new AxeBuilder({ page })
@@ -225,4 +239,4 @@ export class Window {
   }
 }
 
-const NARROW = { width: 360, height: 720 };
+export const NARROW = { width: 360, height: 720 };

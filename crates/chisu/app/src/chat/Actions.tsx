@@ -36,12 +36,13 @@ export function Actions({
   const t = useText();
   const [{ id, chat, own }, { text, file }] = [entry, message];
   const reply = (): void => compose(chat, { replyTo: entry, editing: null });
-  const recall = {
-    title: t.recallTitle,
-    hint: t.recallHint,
-    verb: t.recall,
-    action: () => call("recall", { id }),
-  };
+  const recall = (): void =>
+    confirm((t) => ({
+      title: t.recallTitle,
+      hint: t.recallHint,
+      verb: t.recall,
+      action: () => call("recall", { id }),
+    }));
   const actions: (Action | false)[] = [
     mayPost && { label: t.reply, icon: Reply, run: reply },
     text !== "" && { label: t.copy, icon: Copy, run: () => copy(text) },
@@ -53,7 +54,7 @@ export function Actions({
         icon: Pencil,
         run: () => compose(chat, { editing: { id, text }, replyTo: null }),
       },
-    own && { label: t.recall, icon: Undo2, isDangerous: true, run: () => confirm(recall) },
+    own && { label: t.recall, icon: Undo2, isDangerous: true, run: recall },
   ];
   return (
     <div role="group" aria-label={t.actions} className="actions">

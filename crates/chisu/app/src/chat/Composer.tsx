@@ -1,4 +1,4 @@
-import { Check, Paperclip, Pencil, Reply, SendHorizontal, Smile, X } from "lucide-react";
+import { Check, Clock, Paperclip, Pencil, Reply, SendHorizontal, Smile, X } from "lucide-react";
 import {
   type ClipboardEvent,
   type KeyboardEvent,
@@ -32,7 +32,7 @@ export function Composer({
   group?: Group;
 }): ReactNode {
   const [t, account, chat, listId] = [useText(), useAccount(), conversation.id, useId()];
-  const { text: typed, files, picked, replyTo, editing } = useComposition(chat);
+  const { text: typed, files, picked, replyTo, editing, sending, isUnkept } = useComposition(chat);
   const attach = useAttach(chat);
   const input = useRef<HTMLTextAreaElement>(null);
   const [caret, setCaret] = useState<number | null>(null);
@@ -42,9 +42,10 @@ export function Composer({
   const isTooLong = new Blob([text]).size > (account?.maxTextBytes ?? Infinity);
   const hasFiles = !editing && files.some(({ percent }) => percent === null);
   const canSend = (text.trim() !== "" || hasFiles) && !isTooLong;
-  const others = (group?.members ?? [])
-    .map(({ person }) => person)
-    .filter(({ address }) => address !== account?.me.address);
+  const waiting = files.some(({ percent }) => percent !== null) ? sending : [];
+  const members = (group?.members ?? []).map(({ person }) => person);
+  const isOther = (address: string): boolean => address !== account?.me.address;
+  const others = members.filter(({ address }) => isOther(address));
   const mention = caret === null || editing ? null : mentionAt(text, caret);
   const candidates = mention
     ? others.filter((it) => matches(it, mention.typed)).slice(0, MOST_CANDIDATES)
@@ -76,7 +77,7 @@ export function Composer({
   const submit = (): void => {
     if (!canSend) return;
     if (editing) call("edit", editing).then(cancel, complain);
-    else send(chat, text, mentioned(text, others, picked));
+    else send(chat, text, mentioned(text, members, picked).filter(isOther));
     input.current?.focus();
   };
 
@@ -129,9 +130,22 @@ export function Composer({
         </div>
       )}
       {files.length > 0 && <AttachedFiles chat={chat} files={files} />}
-      {isTooLong && (
+      {waiting.map(
+        ({ key, text }) =>
+          text && (
+            <div key={key} className="context">
+              <Clock aria-hidden />
+              <span className="lines">
+                <strong>{t.waitsForFiles}</strong>
+                <bdi className="hint">{text.slice(0, 300)}</bdi>
+              </span>
+            </div>
+          ),
+      )}
+      {(hasFiles || (replyTo ?? editing)) && <p className="hint wrapped">{t.onlyWordsKept}</p>}
+      {(isTooLong || isUnkept) && (
         <p role="alert" className="callout bad">
-          {t.failures.textTooLong}
+          {isTooLong && t.failures.textTooLong} {isUnkept && t.draftUnkept}
         </p>
       )}
       <div className="compose-line">

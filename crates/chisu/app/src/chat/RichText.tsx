@@ -4,18 +4,17 @@ import { type ReactNode, useState } from "react";
 import type { Person } from "../api/types";
 import { useText } from "../text";
 import { Button } from "../ui/Button";
+import { mentionPatterns } from "./mentions";
 
 export function RichText({ text, mentions }: { text: string; mentions: Person[] }): ReactNode {
   const t = useText();
   const [isUnfolded, setUnfolded] = useState(false);
   const shown = isUnfolded ? text : text.slice(0, FOLD_LENGTH).split("\n", FOLD_LINES).join("\n");
-  const calls = mentions
-    .map(({ name }) => `@${name}`)
-    .sort((one, other) => other.length - one.length);
-  const pattern = new RegExp(`(${[LINK.source, ...calls.map(literally)].join("|")})`);
+  const calls = mentionPatterns(mentions.map(({ name }) => name));
+  const pattern = new RegExp(`(${[LINK.source, ...calls].join("|")})`, "u");
   const pieces = shown.split(pattern).map((piece, index) => {
     if (index % 2 === 0) return piece;
-    if (calls.includes(piece))
+    if (/^[@＠]/.test(piece))
       return (
         <b key={index} className="mention">
           {piece}
@@ -40,10 +39,6 @@ export function RichText({ text, mentions }: { text: string; mentions: Person[] 
       )}
     </span>
   );
-}
-
-function literally(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
 /** In ASCII alone and with no `user@` before its host, so that it leads where it seems to. */

@@ -17,18 +17,31 @@ export function matches({ name, address, department }: Person, typed: string): b
 
 /** The members whom `text` names. Of two who share a name, it means the one who was picked. */
 export function mentioned(text: string, members: Person[], picked: Person[]): string[] {
-  const isNamed = (name: string): boolean =>
-    text
-      .split(`@${name}`)
-      .slice(1)
-      .some((rest) => !/^[\p{L}\p{N}]/u.test(rest));
-  const byName = Map.groupBy(members, ({ name }) => name);
-  return [...byName]
-    .filter(([name]) => isNamed(name))
-    .flatMap(([, same]) =>
+  const named = members.filter(({ name }) => text.includes(name));
+  if (named.length === 0) return [];
+  const patterns = mentionPatterns(named.map(({ name }) => name));
+  return [...new Set(text.match(new RegExp(patterns.join("|"), "gu"))?.map((it) => it.slice(1)))]
+    .map((called) => named.filter(({ name }) => name === called))
+    .flatMap((same) =>
       same.filter(
         ({ address }) => same.length === 1 || picked.some((it) => it.address === address),
       ),
     )
     .map(({ address }) => address);
 }
+
+/**
+ * A pattern for each name, the longest first, for the `u` flag. A Latin name must be a whole word,
+ * and no part of an e-mail address. Chinese has no spaces, so anything may stand around it.
+ */
+export function mentionPatterns(names: string[]): string[] {
+  return names
+    .toSorted((one, other) => other.length - one.length)
+    .map((name) => {
+      const before = /^\w/.test(name) ? "(?<![\\w.])" : "";
+      const after = LATIN.test(name.slice(-1)) ? `(?!${LATIN.source})` : "";
+      return `${before}[@＠]${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}${after}`;
+    });
+}
+
+const LATIN = /[\p{Script=Latin}\p{M}\d]/u;

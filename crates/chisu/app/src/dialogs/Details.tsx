@@ -78,12 +78,12 @@ function PersonDetails({
   const block = (): void => {
     if (contact.blocked) setBlocked(false).catch(complain);
     else
-      confirm({
+      confirm((t) => ({
         title: t.blockTitle(title(t, conversation)),
         hint: t.blockHint,
         verb: t.block,
         action: () => setBlocked(true),
-      });
+      }));
   };
   return (
     <div className="settings">

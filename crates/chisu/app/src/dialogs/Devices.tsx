@@ -35,12 +35,13 @@ export function Devices({ account: { devices, primary } }: { account: Account })
 
 function DeviceLine({ device, mayRevoke }: { device: Device; mayRevoke: boolean }): ReactNode {
   const [t, { id, current, revoked, since }, name] = [useText(), device, deviceName(device.id)];
-  const revoke = {
-    title: t.revokeTitle(name),
-    hint: t.revokeHint,
-    verb: t.revoke,
-    action: () => call("revokeDevice", id),
-  };
+  const revoke = (): void =>
+    confirm((t) => ({
+      title: t.revokeTitle(name),
+      hint: t.revokeHint,
+      verb: t.revoke,
+      action: () => call("revokeDevice", id),
+    }));
   return (
     <li className="setting">
       <Laptop aria-hidden />
@@ -49,9 +50,7 @@ function DeviceLine({ device, mayRevoke }: { device: Device; mayRevoke: boolean 
         <span className="hint">{since === null ? t.unfinished : t.since(moment(t, since))}</span>
       </span>
       {(current || revoked) && <span className="chip">{revoked ? t.revoked : t.thisDevice}</span>}
-      {mayRevoke && !current && !revoked && (
-        <Button onPress={() => confirm(revoke)}>{t.revoke}</Button>
-      )}
+      {mayRevoke && !current && !revoked && <Button onPress={revoke}>{t.revoke}</Button>}
     </li>
   );
 }

@@ -38,12 +38,13 @@ export function GroupDetails({
     // A change that is only queued is no news to the vault.
     await queries.invalidateQueries({ queryKey: [VAULT, "group", chat] });
   };
-  const leave = {
-    title: t.leaveTitle,
-    hint: t.leaveHint,
-    verb: t.leave,
-    action: () => apply({ kind: "leave" }),
-  };
+  const leave = (): void =>
+    confirm((t) => ({
+      title: t.leaveTitle,
+      hint: t.leaveHint,
+      verb: t.leave,
+      action: () => apply({ kind: "leave" }),
+    }));
   return (
     <>
       {isOffline && group.pending > 0 && (
@@ -94,7 +95,7 @@ export function GroupDetails({
       {members.length > MOST_SHOWN && <p className="hint wrapped">{t.moreFound}</p>}
       {group.role && (
         <div className="settings">
-          <Aria.Button className="setting bad" onPress={() => confirm(leave)}>
+          <Aria.Button className="setting bad" onPress={leave}>
             {t.leave}
             <LogOut aria-hidden />
           </Aria.Button>
@@ -131,12 +132,12 @@ function MemberLine({
                 label: t.removeMember,
                 isDangerous: true,
                 run: () =>
-                  confirm({
+                  confirm((t) => ({
                     title: t.removeTitle(name),
                     hint: t.removeHint,
                     verb: t.removeMember,
                     action: () => apply({ kind: "remove", person: address }),
-                  }),
+                  })),
               },
             ]}
           />

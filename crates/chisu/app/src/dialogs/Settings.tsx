@@ -7,7 +7,7 @@ import { KeepCode } from "../gate/KeepCode";
 import { useApp } from "../state/app";
 import { permission } from "../state/notifications";
 import { useAccount } from "../state/queries";
-import { leave, prefer } from "../state/session";
+import { prefer } from "../state/session";
 import { useText } from "../text";
 import { duration } from "../text/format";
 import { Dialog, openDialog, useClose } from "../ui/Dialog";
@@ -15,6 +15,7 @@ import { Choice, Field, Toggle } from "../ui/fields";
 import { Form, NewPassphrase } from "../ui/Form";
 import { complain, toast } from "../ui/Toasts";
 import { Devices } from "./Devices";
+import { leave } from "./Leaving";
 
 export function Settings(): ReactNode {
   const [t, account] = [useText(), useAccount()];

@@ -5,7 +5,7 @@ import { listen, reconnect } from "../api/events";
 import type { Event, Preferences } from "../api/types";
 import { complain } from "../ui/Toasts";
 import { useApp } from "./app";
-import { saveDrafts } from "./compose";
+import { isUnsettled, saveDrafts, settle } from "./compose";
 import { refreshConversations } from "./conversations";
 import { dismissAll } from "./notifications";
 import { queries, VAULT } from "./queries";
@@ -28,11 +28,19 @@ export function enter(key: string): void {
   reconnect();
 }
 
-/** Locks or quits, once the drafts are safe. */
-export function leave(how: "lock" | "quit"): void {
+export type Exit = "lock" | "quit";
+
+/** Locks or quits without asking, once the words are safe. */
+export async function depart(how: Exit): Promise<void> {
+  if (isDeparting) return;
+  isDeparting = true;
+  await settle();
   // The page reloads or loses the app at once, so the answer may never come.
-  void saveDrafts().then(() => call(how, null).catch(() => null));
+  await call(how, null).catch(() => null);
+  isDeparting = false;
 }
+
+let isDeparting = false;
 
 export function prefer(change: Partial<Preferences>): void {
   const { phase, preferences: before } = useApp.getState();
@@ -91,6 +99,11 @@ function watchUser(): void {
       if (useApp.getState().phase === "open") void saveDrafts();
     });
   }
+  addEventListener("beforeunload", (event) => {
+    if (useApp.getState().phase !== "open" || !isUnsettled()) return;
+    void saveDrafts();
+    event.preventDefault();
+  });
   let touchedAt = 0;
   const touch = (): void => {
     const { phase, preferences } = useApp.getState();

@@ -4,7 +4,7 @@ import { X } from "lucide-react";
 import { createContext, type ReactNode, use } from "react";
 import * as Aria from "react-aria-components";
 import { create } from "zustand";
-import { useText } from "../text";
+import { type Text, useText } from "../text";
 import { Button, IconButton } from "./Button";
 import { Form } from "./Form";
 
@@ -65,7 +65,7 @@ export function Dialog({ title, shape = "box", role, children }: DialogProps): R
   );
 }
 
-interface ConfirmProps {
+interface Question {
   title: string;
   hint: string;
   verb: string;
@@ -73,12 +73,13 @@ interface ConfirmProps {
 }
 
 /** Asks before something that cannot simply be undone. */
-export function confirm(props: ConfirmProps): void {
-  openDialog(<Confirm {...props} />);
+export function confirm(question: (t: Text) => Question): void {
+  openDialog(<Confirm question={question} />);
 }
 
-function Confirm({ title, hint, verb, action }: ConfirmProps): ReactNode {
+export function Confirm({ question }: { question: (t: Text) => Question }): ReactNode {
   const [t, close] = [useText(), useClose()];
+  const { title, hint, verb, action } = question(t);
   const cancel = (
     <Button autoFocus onPress={close}>
       {t.cancel}

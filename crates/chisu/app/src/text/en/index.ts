@@ -29,7 +29,8 @@ export const en = {
   welcome: "Welcome to Chisu",
   tagline: "Only you and the people you write to can read your messages.",
   afresh: "Set up this device again",
-  afreshHint: "What is on this device now is set aside, not deleted.",
+  afreshHint:
+    "What is on this device now is set aside, not deleted. The guide says how to get it back.",
   ways: {
     join: {
       title: "Join with an invitation",
@@ -155,6 +156,13 @@ export const en = {
   mention: "Mention somebody",
   replyingTo: (name: string) => `Replying to ${name}`,
   editing: "Editing your message",
+  waitsForFiles: "Waiting for the files",
+  onlyWordsKept: "Locking keeps a draft’s words, but not its files, its quote or an unsaved edit.",
+  draftUnkept: "This draft could not be saved, so locking would lose it.",
+  unsentTitle: "Something is not sent yet",
+  unsentHint:
+    "Unsent files, and a draft that could not be saved, would be dropped. If the files are on their way, just wait: Chisu goes ahead once it has them.",
+  anyway: { lock: "Lock anyway", quit: "Quit anyway" },
   youLeft: "You are no longer in this group.",
   onlyAdmins: "Only admins can post here.",
   onlyReading: "You can read this group, but not post.",
@@ -166,7 +174,8 @@ export const en = {
   nobodyFound: "Nobody found",
   typeToFind: "Search your organisation’s directory, or type a partner’s whole address.",
   moreFound: "There are more. Keep typing to narrow them down.",
-  contactsOnly: "The directory cannot be reached, so these are your own contacts.",
+  contactsOnly:
+    "The directory cannot be reached, so these are your own contacts. Pinyin does not find them.",
   chosen: "Chosen",
   safetyNumber: "Safety number",
   verified: "Verified",
