@@ -85,11 +85,11 @@ impl Line {
             _ => 0,
         });
         let held = held.min(MAX_WAIT);
+        let sending = SLOWEST_BYTE * request.size().min(MAX_FRAME_BYTES) as u32;
         let silence = match self.doubted_from {
-            Some(from) if from <= Instant::now() + held => {
-                DOUBT + SLOWEST_BYTE * request.size().min(MAX_FRAME_BYTES) as u32
-            }
-            _ => CALL_TIMEOUT,
+            Some(from) if from <= Instant::now() + held => DOUBT + sending,
+            Some(_) => FRESH_DOUBT + sending,
+            None => CALL_TIMEOUT,
         };
         let sender = self.sender.clone();
         let channel = Channel::new(tower::service_fn(move |request| {
@@ -147,8 +147,10 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 const SLOWEST_BYTE: Duration = Duration::from_micros(27);
 
 /// How long a node may be silent when there are others. A connection that has only just been made
-/// is not doubted, so a call that is merely slow succeeds when it is made again.
+/// gets longer than a node gives its database, so a call that is merely slow succeeds when it is
+/// made again.
 const DOUBT: Duration = Duration::from_millis(2500);
+const FRESH_DOUBT: Duration = Duration::from_secs(12);
 const FRESH: Duration = Duration::from_secs(1);
 
 /// A machine that dies closes nothing. This tells a device that waits there within four seconds, and

@@ -21,6 +21,9 @@ fn mail_for_a_partner_waits_on_disk_until_it_answers(mut home: Domain) {
     let (alice, bob) = (home.enrol("alice"), away.enrol("bob"));
     assert_eq!(send(&alice, "too early", &[&bob]), [Refusal::NotAPartner]);
     befriend(&home, &away);
+    send(&alice, "first", &[&bob]);
+    assert_eq!(take_mail(&bob.connect().unwrap()), ["first"]);
+    assert!((0..10_000).any(|_| home.relay().partners().unwrap()[0].queued == 0));
     away.stop();
     let texts: Vec<_> = (0..20).map(|number| number.to_string()).collect();
     texts.iter().for_each(|text| assert_eq!(send(&alice, text, &[&bob]), []));
