@@ -1,6 +1,7 @@
 /** A throw-away domain: a real relay, real apps and a real browser, on loopback. */
 
 import { type ChildProcess, spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -20,7 +21,8 @@ export class Domain {
   private children: ChildProcess[] = [];
   private contexts: BrowserContext[] = [];
   private relay?: ChildProcess;
-  private listen = "127.0.0.1:0";
+  /** No connection takes a port on this host, so it is still free after a restart. */
+  private listen = `127.${randomInt(1, 255)}.${randomInt(256)}.1:0`;
 
   constructor(private browser: Browser) {}
 
@@ -60,7 +62,8 @@ export class Domain {
 
   async run(home: string, args: string[], input = "") {
     const child = this.start(home, args);
-    child.stdin!.end(input);
+    // A command that reads nothing may have ended already.
+    child.stdin!.on("error", () => undefined).end(input);
     const [output, errors, [code]] = await Promise.all([
       text(child.stdout!),
       text(child.stderr!),
